@@ -78,6 +78,14 @@ impl<'m> Function<'m> {
         }
     }
 
+    /// The type of a parameter that is passed in memory, so that its pointer is only the ABI's.
+    pub fn passed_in_memory(self, position: usize) -> Option<Type<'m>> {
+        let attributes = self.attributes(Place::Parameter(position));
+        ["byval", "byref", "inalloca", "preallocated"]
+            .into_iter()
+            .find_map(|name| attributes.ty(name))
+    }
+
     /// The blocks, from the entry on.
     pub fn blocks(self) -> impl Iterator<Item = Block<'m>> {
         let block =

@@ -217,8 +217,8 @@ impl<'m> Instruction<'m> {
         if self.opcode() != Opcode::Phi {
             return Vec::new();
         }
-        // SAFETY: a phi has one block for each operand.
         let block = |at: usize| {
+            // SAFETY: a phi has one block for each operand.
             Block::new(self.module, unsafe { LLVMGetIncomingBlock(self.raw, at as u32) })
         };
         self.operands().enumerate().map(|(at, value)| (value, block(at))).collect()

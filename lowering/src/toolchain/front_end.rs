@@ -28,6 +28,11 @@ impl Source {
         Self { path: path.into(), ..Self::default() }
     }
 
+    /// The file's name without its folder.
+    pub fn file_name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     /// Whether the file is IR already. Fails on an extension that is neither IR's nor source's.
     pub fn is_ir(&self) -> Result<bool, Error> {
         let extension = self.path.extension().unwrap_or_default().to_ascii_lowercase();
@@ -67,7 +72,6 @@ impl Toolchain {
                 Vendor::Amd => clang
                     .args(["-x", "hip", "--no-gpu-bundle-output"])
                     .args(code_object.map(|version| format!("-mcode-object-version={version}"))),
-                // The path keeps clang from picking up, and warning about, an installed SDK.
                 Vendor::Nvidia => clang
                     .args(["-x", "cuda", "--cuda-path-ignore-env", "-Wno-unknown-cuda-version"])
                     .args(target.ptx_feature().map(|feature| format!("--cuda-feature={feature}"))),
@@ -80,7 +84,10 @@ impl Toolchain {
                 .args(source.defines.iter().map(|(name, value)| format!("-D{name}={value}")))
                 .arg("-include")
                 .arg(&prelude)
-                .arg(as_operand(&source.path))
+                // From the file's own folder, so that the IR and the messages name no other.
+                .current_dir(Path::new(".").join(source.path.parent().unwrap_or(Path::new(""))))
+                .arg("-fdebug-compilation-dir=.")
+                .arg(as_operand(Path::new(&source.file_name())))
         })?;
         Ok(output.stdout)
     }

@@ -63,7 +63,7 @@ pub struct Toolchain {
 impl Toolchain {
     /// Looks in `preferred` and its `bin`, then on `PATH` and where the set-up script installs.
     pub fn find(preferred: Option<&Path>) -> Self {
-        Self { paths: Tool::ALL.map(|tool| tool.find(preferred)) }
+        Self { paths: Tool::ALL.map(|tool| std::path::absolute(tool.find(preferred)?).ok()) }
     }
 
     /// The tool's path, or advice on getting it.

@@ -1,0 +1,195 @@
+//! Which function can call which, and so which kernels can reach each function.
+//!
+//! Besides a node for each function, the graph has one for each function type that is called
+//! through an unknown pointer, and one for the code outside the module. They keep the number of
+//! edges linear. Nothing here walks call paths, of which there can be exponentially many.
+
+use std::collections::VecDeque;
+
+use fixedbitset::FixedBitSet;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashMap;
+
+use super::Flow;
+use super::callees::Callees;
+use crate::ir::{Function, Module, Place, ValueKind};
+
+/// A node of the [`CallGraph`]. Functions come first, in module order.
+pub(crate) type FunctionId = usize;
+
+/// Positions in [`CallGraph::kernels`].
+pub(crate) type KernelSet = FixedBitSet;
+
+/// Device library functions, which are known not to call back into the module.
+const LIBRARY_PREFIXES: [&str; 5] = ["__ockl_", "__ocml_", "__nv_", "__assertfail", "vprintf"];
+
+pub(crate) struct CallGraph<'m> {
+    pub functions: Vec<Function<'m>>,
+    pub kernels: Vec<FunctionId>,
+    ids: FxHashMap<Function<'m>, FunctionId>,
+    graph: DiGraph<(), (), usize>,
+    /// The strongly connected components, callees before their callers.
+    pub bottom_up: Vec<Vec<FunctionId>>,
+    reached_by: Vec<KernelSet>,
+}
+
+impl<'m> CallGraph<'m> {
+    pub(crate) fn of(module: &'m Module, flow: &Flow<'m>) -> Self {
+        let functions: Vec<_> = module.functions().collect();
+        let ids: FxHashMap<_, _> = functions.iter().copied().zip(0..).collect();
+        let kernels = module.kernels().map(|kernel| ids[&kernel]).collect();
+        let mut graph = DiGraph::from_edges(edges(module, flow, &functions, &ids));
+        while graph.node_count() < functions.len() {
+            graph.add_node(());
+        }
+        let indices = |component: Vec<NodeIndex<usize>>| {
+            component.into_iter().map(NodeIndex::index).collect()
+        };
+        let bottom_up = kosaraju_scc(&graph).into_iter().map(indices).collect();
+        let mut this = Self { functions, kernels, ids, graph, bottom_up, reached_by: Vec::new() };
+        this.reached_by = this.spread_kernels();
+        this
+    }
+
+    pub(crate) fn id(&self, function: Function<'m>) -> FunctionId {
+        self.ids[&function]
+    }
+
+    /// The node of a function, unless it was added to the module after the graph was made.
+    pub(crate) fn find(&self, function: Function<'m>) -> Option<FunctionId> {
+        self.ids.get(&function).copied()
+    }
+
+    /// The number of nodes, which is at least the number of functions.
+    pub(crate) fn len(&self) -> usize {
+        self.graph.node_count()
+    }
+
+    pub(crate) fn callees(&self, caller: FunctionId) -> impl Iterator<Item = FunctionId> {
+        self.graph.neighbors(caller.into()).map(NodeIndex::index)
+    }
+
+    /// The kernels during which `function` can run. A kernel is in its own set.
+    pub(crate) fn kernels_reaching(&self, function: FunctionId) -> &KernelSet {
+        &self.reached_by[function]
+    }
+
+    /// `roots`, and everything that they can call.
+    pub(crate) fn with_callees(&self, roots: impl IntoIterator<Item = FunctionId>) -> FixedBitSet {
+        self.closure(roots, petgraph::Outgoing)
+    }
+
+    /// `roots`, and everything that can call them.
+    pub(crate) fn with_callers(&self, roots: impl IntoIterator<Item = FunctionId>) -> FixedBitSet {
+        self.closure(roots, petgraph::Incoming)
+    }
+
+    /// For each function that `root` reaches: the calls on a shortest way there, and the last caller.
+    pub(crate) fn shortest_paths(
+        &self,
+        root: FunctionId,
+    ) -> FxHashMap<FunctionId, (usize, FunctionId)> {
+        let mut paths = FxHashMap::from_iter([(root, (0, root))]);
+        let mut queue = VecDeque::from([root]);
+        while let Some(node) = queue.pop_front() {
+            let (calls, previous) = paths[&node];
+            let way =
+                if node < self.functions.len() { (calls + 1, node) } else { (calls, previous) };
+            for callee in self.callees(node) {
+                paths.entry(callee).or_insert_with(|| {
+                    queue.push_back(callee);
+                    way
+                });
+            }
+        }
+        paths
+    }
+
+    fn closure(
+        &self,
+        roots: impl IntoIterator<Item = FunctionId>,
+        direction: petgraph::Direction,
+    ) -> FixedBitSet {
+        let mut seen = FixedBitSet::with_capacity(self.len());
+        let mut pending: Vec<_> = roots.into_iter().collect();
+        while let Some(node) = pending.pop() {
+            if !seen.put(node) {
+                pending.extend(
+                    self.graph.neighbors_directed(node.into(), direction).map(NodeIndex::index),
+                );
+            }
+        }
+        seen
+    }
+
+    fn spread_kernels(&self) -> Vec<KernelSet> {
+        let mut reached_by = vec![KernelSet::with_capacity(self.kernels.len()); self.len()];
+        for (position, &kernel) in self.kernels.iter().enumerate() {
+            reached_by[kernel].insert(position);
+        }
+        for component in self.bottom_up.iter().rev() {
+            let mut kernels = KernelSet::with_capacity(self.kernels.len());
+            component.iter().for_each(|&member| kernels.union_with(&reached_by[member]));
+            // In a cycle, every member is the callee of another.
+            for callee in component.iter().flat_map(|&member| self.callees(member)) {
+                reached_by[callee].union_with(&kernels);
+            }
+        }
+        reached_by
+    }
+}
+
+fn edges<'m>(
+    module: &'m Module,
+    flow: &Flow<'m>,
+    functions: &[Function<'m>],
+    ids: &FxHashMap<Function<'m>, FunctionId>,
+) -> Vec<(FunctionId, FunctionId)> {
+    let outside = functions.len();
+    let callees = Callees::new(module, flow);
+    let mut type_nodes = FxHashMap::default();
+    let mut edges = Vec::new();
+    for (caller, function) in functions.iter().enumerate() {
+        for call in function.instructions().filter_map(|instruction| instruction.as_call()) {
+            if call.callee().kind() == ValueKind::InlineAsm {
+                continue;
+            }
+            match call.target().map(|target| vec![target]).or_else(|| callees.of(call)) {
+                Some(targets) => edges.extend(
+                    targets
+                        .iter()
+                        .filter(|target| !target.is_kernel())
+                        .map(|target| (caller, ids[target])),
+                ),
+                None => {
+                    let next = outside + 1 + type_nodes.len();
+                    edges.push((caller, *type_nodes.entry(call.callee_type()).or_insert(next)));
+                }
+            }
+        }
+    }
+    for (id, &function) in
+        functions.iter().enumerate().filter(|(_, function)| !function.is_kernel())
+    {
+        let exposure = flow.exposure(function);
+        if exposure.address_taken {
+            edges.extend(type_nodes.get(&function.value_type()).map(|&node| (node, id)));
+        }
+        if !function.is_defined() {
+            edges.extend(may_call_back(function).then_some((id, outside)));
+        } else if exposure.address_taken || exposure.exported {
+            edges.push((outside, id));
+        }
+    }
+    edges.sort_unstable();
+    edges.dedup();
+    edges
+}
+
+fn may_call_back(declaration: Function<'_>) -> bool {
+    let name = declaration.name();
+    !(name.starts_with("llvm.")
+        || declaration.attributes(Place::Function).has("nocallback")
+        || LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+}

@@ -1,0 +1,118 @@
+//! The module's LDS variables: who uses each, and which kernels have to provide it.
+
+use rustc_hash::FxHashSet;
+
+use super::{CallGraph, FunctionId, KernelSet, USED_LISTS};
+use crate::Error;
+use crate::ir::{Module, Space, Symbol, TypeKind, Value, ValueKind, Variable};
+
+/// A position in [`LdsUses::variables`].
+pub(crate) type VariableId = usize;
+
+pub(crate) struct LdsVariable<'m> {
+    pub variable: Variable<'m>,
+    /// The name for messages: demangled, or `@0` and so on as in the IR's text.
+    pub name: String,
+    pub size: u64,
+    pub alignment: u64,
+    /// The functions whose instructions name it, in module order.
+    pub users: Vec<FunctionId>,
+    pub kernels: KernelSet,
+    /// A global whose initialiser holds its address.
+    held_by: Option<Symbol<'m>>,
+}
+
+impl LdsVariable<'_> {
+    /// Whether this is an `extern` array, whose bytes the launch provides.
+    pub(crate) fn is_dynamic(&self) -> bool {
+        self.size == 0
+    }
+}
+
+pub(crate) struct LdsUses<'m> {
+    /// Every LDS variable, used or not, in module order.
+    pub variables: Vec<LdsVariable<'m>>,
+    /// The variables themselves, their aliases, and every constant made from one of them.
+    pub constants: FxHashSet<Value<'m>>,
+}
+
+impl<'m> LdsUses<'m> {
+    pub(crate) fn of(module: &'m Module, graph: &CallGraph<'m>) -> Self {
+        let mut uses = Self { variables: Vec::new(), constants: FxHashSet::default() };
+        let mut unnamed = 0;
+        for variable in module.variables() {
+            let is_named = !variable.name().is_empty();
+            if variable.space() == Some(Space::LDS) {
+                let name = if is_named { variable.display_name() } else { format!("@{unnamed}") };
+                uses.add(variable, name, graph);
+            }
+            unnamed += usize::from(!is_named);
+        }
+        uses
+    }
+
+    /// Refuses variables that no layout can serve.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        for LdsVariable { variable, name, users, held_by, .. } in &self.variables {
+            let problem = if let Some(holder) = held_by {
+                format!(
+                    "is no link-time constant, but the initialiser of `{}` holds its address",
+                    holder.display_name()
+                )
+            } else if users.is_empty() {
+                continue;
+            } else if variable.initializer().is_some() {
+                "has an initialiser, which no GPU applies: store the value in the kernel".to_owned()
+            } else if !is_data(variable.value_type()) {
+                format!("has the type `{}`, which is not plain data", variable.value_type())
+            } else {
+                continue;
+            };
+            return Err(Error::Refused(format!("the LDS variable `{name}` {problem}")));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, variable: Variable<'m>, name: String, graph: &CallGraph<'m>) {
+        let (mut users, mut held_by) = (Vec::new(), None);
+        let mut seen = FxHashSet::from_iter([variable.value()]);
+        let mut pending = vec![variable.value()];
+        while let Some(constant) = pending.pop() {
+            for user in constant.users() {
+                if let Some(instruction) = user.as_instruction() {
+                    users.push(graph.id(instruction.function()));
+                } else if matches!(user.kind(), ValueKind::Variable | ValueKind::Function) {
+                    held_by = held_by.or(user
+                        .as_symbol()
+                        .filter(|holder| !USED_LISTS.contains(&&*holder.name())));
+                } else if seen.insert(user) {
+                    pending.push(user);
+                }
+            }
+        }
+        self.constants.extend(seen);
+        users.sort_unstable();
+        users.dedup();
+        let mut kernels = KernelSet::with_capacity(graph.kernels.len());
+        users.iter().for_each(|&user| kernels.union_with(graph.kernels_reaching(user)));
+        let (size, alignment) = (variable.size(), variable.alignment());
+        self.variables.push(LdsVariable {
+            variable,
+            name,
+            size,
+            alignment,
+            users,
+            kernels,
+            held_by,
+        });
+    }
+}
+
+/// False for named barriers, which live in the LDS address space but take no LDS.
+fn is_data(ty: crate::ir::Type<'_>) -> bool {
+    match ty.kind() {
+        TypeKind::Array(element, _) => is_data(element),
+        TypeKind::Struct(fields) => fields.into_iter().all(is_data),
+        kind => kind != TypeKind::Other,
+    }
+}

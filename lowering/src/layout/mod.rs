@@ -1,0 +1,7 @@
+//! Where variables go in LDS. This is plain data, which knows nothing of LLVM.
+
+mod pack;
+mod plan;
+
+pub(crate) use pack::{Extent, Packing, pack};
+pub use plan::{KernelPlan, Plan, PlannedVariable};

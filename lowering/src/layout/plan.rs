@@ -1,0 +1,30 @@
+//! What a lowering decided.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// The LDS layout of every kernel, by the kernel's symbol.
+pub type Plan = BTreeMap<String, KernelPlan>;
+
+/// The LDS layout of one kernel. On NVIDIA, offsets count from wherever `ptxas` puts the first byte.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KernelPlan {
+    /// The static bytes, with the padding in front of dynamic LDS.
+    pub bytes: u64,
+    /// What is in them, by offset. Dynamic arrays come last, with size 0.
+    pub variables: Vec<PlannedVariable>,
+}
+
+/// A variable's place in one kernel.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlannedVariable {
+    /// The variable's position among the module's LDS variables; `None` for what the pass added.
+    pub index: Option<usize>,
+    /// The name, demangled.
+    pub name: String,
+    /// The first byte.
+    pub offset: u64,
+    /// The number of bytes.
+    pub size: u64,
+}

@@ -1,0 +1,27 @@
+//! Giving a function other parameters.
+
+use crate::ir::{Attributes, Builder, Function, Place, Type};
+
+/// What is true of a generic pointer but need not be in another space, where 0 is an address.
+const GENERIC_ONLY: [&str; 3] = ["nonnull", "dereferenceable_or_null", "returned"];
+
+/// Replaces `function` by one that takes `types`: its own parameters, of which pointers may have
+/// moved to another address space, and then any new ones. The body is adapted; the calls are not.
+pub(crate) fn change_parameters<'m>(function: Function<'m>, types: &[Type<'m>]) -> Function<'m> {
+    let successor = function.with_parameters(types);
+    let builder = Builder::at_entry(successor);
+    for (position, (old, new)) in function.parameters().zip(successor.parameters()).enumerate() {
+        match old.space().filter(|_| old.ty() != new.ty()) {
+            Some(space) => {
+                drop_generic_promises(successor.attributes(Place::Parameter(position)));
+                old.replace_uses(builder.cast_to_space(new, space));
+            }
+            None => old.replace_uses(new),
+        }
+    }
+    successor
+}
+
+pub(super) fn drop_generic_promises(attributes: Attributes<'_>) {
+    GENERIC_ONLY.into_iter().for_each(|name| attributes.remove(name));
+}

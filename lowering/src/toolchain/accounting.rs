@@ -1,0 +1,103 @@
+//! Whether the LDS in the machine code is the LDS that a lowering planned.
+//!
+//! The two can differ for reasons that are no fault of the plan. The AMDGPU back end moves allocas
+//! into LDS behind the planned bytes. `ptxas` drops a symbol whose uses it has optimised away,
+//! charges the common block to kernels that take a function's address, and pads every kernel in
+//! a module that has a dynamic array.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::ir::Module;
+use crate::layout::{Extent, Plan};
+use crate::rewrite::{Context, placed_marker};
+use crate::{Target, Vendor};
+
+/// `ptxas` aligns dynamic shared memory to at least this.
+const DYNAMIC_ALIGNMENT: u64 = 16;
+
+/// One kernel's static LDS, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LdsUsage {
+    /// What the lowering laid out. `vendor` plans nothing.
+    pub planned: Option<u64>,
+    /// What the code object or `ptxas -v` says. There is none for PTX that was not assembled.
+    pub reported: Option<u64>,
+    /// False if the two differ by something other than what the back end is known to add or drop.
+    pub agrees: bool,
+}
+
+/// Holds the module as the back end has left it.
+pub(super) struct Accountant<'a, 'm> {
+    plan: &'a Plan,
+    context: Context<'m>,
+}
+
+impl<'a, 'm> Accountant<'a, 'm> {
+    pub(super) fn new(plan: &'a Plan, module: &'m Module, target: Target) -> Self {
+        Self { plan, context: Context::of(module, target) }
+    }
+
+    /// Whether `reported` bytes are what the plan for the kernel at `position` comes to.
+    pub(super) fn agrees(&self, position: usize, reported: u64) -> bool {
+        let Context { graph, uses, target, .. } = &self.context;
+        let planned = self
+            .plan
+            .get(&graph.functions[graph.kernels[position]].name())
+            .map_or(0, |kernel| kernel.bytes);
+        let is_placed = |variable: crate::ir::Variable<'_>| {
+            variable.metadata_numbers(placed_marker(target.vendor())).is_some()
+        };
+        let (dynamic, fixed): (Vec<_>, Vec<_>) =
+            uses.variables.iter().partition(|each| each.is_dynamic());
+        let extent = |each: &&crate::analysis::LdsVariable<'_>| Extent {
+            size: each.size,
+            alignment: each.alignment,
+        };
+        match target.vendor() {
+            Vendor::Amd => {
+                let added = fixed
+                    .iter()
+                    .filter(|each| each.kernels.contains(position) && !is_placed(each.variable));
+                fits(planned, &added.map(extent).collect_vec(), 1, reported)
+            }
+            Vendor::Nvidia => {
+                let rounding = dynamic
+                    .iter()
+                    .map(|each| each.alignment.max(DYNAMIC_ALIGNMENT))
+                    .max()
+                    .unwrap_or(1);
+                let common = fixed
+                    .iter()
+                    .filter(|each| each.variable.name() == "__lds_common")
+                    .map(extent)
+                    .collect_vec();
+                let frame = fixed
+                    .iter()
+                    .filter(|each| {
+                        each.kernels.contains(position) && each.variable.name() != "__lds_common"
+                    })
+                    .map(extent);
+                let is_planned = |symbols: &Vec<Extent>| {
+                    symbols.iter().map(|symbol| symbol.size).sum::<u64>()
+                        <= planned + common.first().map_or(0, |block| block.size)
+                };
+                common
+                    .iter()
+                    .copied()
+                    .chain(frame.take(1))
+                    .powerset()
+                    .filter(is_planned)
+                    .any(|symbols| fits(0, &symbols, rounding, reported))
+            }
+        }
+    }
+}
+
+/// Whether placing `symbols` after `start`, in some order, and rounding up can give `reported`.
+fn fits(start: u64, symbols: &[Extent], rounding: u64, reported: u64) -> bool {
+    let least = start + symbols.iter().map(|symbol| symbol.size).sum::<u64>();
+    let padding: u64 = symbols.iter().map(|symbol| symbol.alignment - 1).sum();
+    let padding = if start == 0 && symbols.len() == 1 { 0 } else { padding };
+    (least..=(least + padding).next_multiple_of(rounding)).contains(&reported)
+}

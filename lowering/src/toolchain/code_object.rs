@@ -1,0 +1,83 @@
+//! The metadata note of an AMD code object, as LLVM's AMDGPU usage guide lays it out.
+
+use object::Endianness;
+use object::elf::FileHeader64;
+use object::read::elf::{FileHeader, SectionHeader};
+use serde::Deserialize;
+
+use crate::Error;
+
+/// What a code object says of one kernel.
+#[derive(Clone, Debug, Deserialize)]
+pub struct KernelMetadata {
+    /// The kernel's symbol.
+    #[serde(rename = ".name")]
+    pub name: String,
+    /// The bytes of static LDS.
+    #[serde(rename = ".group_segment_fixed_size")]
+    pub lds_bytes: u64,
+    /// The bytes of stack that the compiler could count.
+    #[serde(rename = ".private_segment_fixed_size")]
+    pub stack_bytes: u64,
+    /// The bytes of all arguments, hidden ones included.
+    #[serde(rename = ".kernarg_segment_size")]
+    pub argument_bytes: usize,
+    /// The explicit arguments, then the hidden ones.
+    #[serde(rename = ".args", default)]
+    pub arguments: Vec<ArgumentMetadata>,
+    /// The most threads that a workgroup may have.
+    #[serde(rename = ".max_flat_workgroup_size")]
+    pub most_threads: u32,
+}
+
+/// The place of one argument.
+#[derive(Clone, Debug, Deserialize)]
+pub struct ArgumentMetadata {
+    /// The first byte.
+    #[serde(rename = ".offset")]
+    pub offset: usize,
+    /// The number of bytes.
+    #[serde(rename = ".size")]
+    pub size: usize,
+    /// `by_value`, `global_buffer`, `hidden_block_count_x` and so on.
+    #[serde(rename = ".value_kind")]
+    pub kind: String,
+}
+
+impl KernelMetadata {
+    /// The arguments that the host passes. The runtime fills in the others.
+    pub fn explicit_arguments(&self) -> impl Iterator<Item = &ArgumentMetadata> {
+        self.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"))
+    }
+}
+
+#[derive(Deserialize)]
+struct Note {
+    #[serde(rename = "amdhsa.kernels")]
+    kernels: Vec<KernelMetadata>,
+}
+
+/// Reads the metadata of every kernel in a code object.
+pub fn kernel_metadata(code_object: &[u8]) -> Result<Vec<KernelMetadata>, Error> {
+    let unreadable = |why: &dyn std::fmt::Display| {
+        Error::Invalid(format!("cannot read the code object's metadata: {why}"))
+    };
+    let note = metadata_note(code_object)
+        .map_err(|why| unreadable(&why))?
+        .ok_or_else(|| unreadable(&"there is none"))?;
+    Ok(rmp_serde::from_slice::<Note>(note).map_err(|why| unreadable(&why))?.kernels)
+}
+
+fn metadata_note(code_object: &[u8]) -> object::Result<Option<&[u8]>> {
+    let header = FileHeader64::<Endianness>::parse(code_object)?;
+    let endian = header.endian()?;
+    for section in header.section_headers(endian, code_object)? {
+        for note in section.notes(endian, code_object)?.into_iter().flatten() {
+            let note = note?;
+            if note.name() == b"AMDGPU" {
+                return Ok(Some(note.desc()));
+            }
+        }
+    }
+    Ok(None)
+}

@@ -54,7 +54,7 @@ impl<'a, 'm> Callees<'a, 'm> {
     /// The functions, variables and stack objects that `pointer` can point into.
     fn origins(&self, pointer: Value<'m>, depth: usize) -> Option<Vec<Address<'m>>> {
         let mut found = Vec::new();
-        let mut seen = FxHashMap::default();
+        let mut seen = FxHashMap::<_, Option<i64>>::default();
         let mut pending = vec![(Node::Value(pointer), Some(0))];
         while let Some((node, offset)) = pending.pop() {
             // A node met at two offsets is visited once more, at an unknown one.

@@ -7,7 +7,7 @@ pub const MAX_LANES: usize = 64;
 
 /// The lanes of `mask`, from the lowest.
 #[inline]
-pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> {
+pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
     iter::from_fn(move || {
         let lane = (mask != 0).then(|| first_lane(mask))?;
         mask &= mask - 1;

@@ -7,6 +7,7 @@ pub mod lanes;
 pub mod memory;
 mod options;
 pub mod schedule;
+pub mod sim;
 
 pub use finding::{Finding, FindingKind};
 pub use options::{Coverage, Options};

@@ -1,0 +1,308 @@
+//! The `llvm.amdgcn` intrinsics.
+
+use lowering::ir::{IntPredicate, SyncScope};
+
+use super::decoder::Decoder;
+use super::emitter::Scalar;
+use super::float::{self, float_kind};
+use super::intrinsics::{Intrinsic, split_axis};
+use super::shape::Decoded;
+use crate::arith::float::{Format, Single};
+use crate::arith::int::{self, ones, sign_extend};
+use crate::memory::address;
+use crate::sim::formula::{Formula, formula};
+use crate::sim::program::{Action, InactiveLane, LaunchObject, Order, Reach, Special};
+
+/// `CmpInst::ICMP_EQ` and the predicates that follow it.
+const PREDICATES: (u64, [IntPredicate; 10]) = {
+    use IntPredicate::*;
+    (32, [EQ, NE, UGT, UGE, ULT, ULE, SGT, SGE, SLT, SLE])
+};
+
+impl<'m> Decoder<'_, 'm> {
+    pub(super) fn amdgpu_intrinsic(
+        &mut self,
+        name: &str,
+        intrinsic: &Intrinsic<'m>,
+    ) -> Decoded<Vec<Scalar>> {
+        let action = match name {
+            "s.barrier" => Action::Barrier { needs_fence: true },
+            "wave.barrier" => Action::WaveBarrier,
+            // Waiting for a wave's accesses to complete is all that a workgroup's release takes.
+            "s.waitcnt" | "s.wait.dscnt" | "s.wait.storecnt" => Action::Fence(Order {
+                acquires: false,
+                releases: true,
+                scope: SyncScope::Workgroup,
+            }),
+            "s.sleep"
+            | "s.nop"
+            | "s.setprio"
+            | "sched.barrier"
+            | "sched.group.barrier"
+            | "iglp.opt"
+            | "s.wait.loadcnt" => return Ok(Vec::new()),
+            "readlane" | "readfirstlane" | "ds.bpermute" | "ds.swizzle" | "permlane64"
+            | "update.dpp" | "mov.dpp" => {
+                return self.amdgpu_shuffle(name, intrinsic);
+            }
+            "s.memtime" | "s.memrealtime" => return Ok(self.clock(intrinsic.call.ty())),
+            "rcp" | "sqrt" | "exp2" | "frexp.mant" => {
+                return self.as_float_function(name, intrinsic);
+            }
+            "rsq" => return self.as_float_function("rsqrt", intrinsic),
+            "log" => return self.as_float_function("log2", intrinsic),
+            "frexp.exp" => {
+                let value = self.value(intrinsic.arguments[0])?;
+                return self.float_exponent(intrinsic, &value, intrinsic.call.ty().bits() as u32);
+            }
+            _ => return Ok(vec![self.amdgpu_scalar(name, intrinsic)?]),
+        };
+        self.emit.effect(action, &[]);
+        Ok(Vec::new())
+    }
+
+    fn amdgpu_scalar(&mut self, name: &str, intrinsic: &Intrinsic<'m>) -> Decoded<Scalar> {
+        let width = intrinsic.call.ty().bits() as u32;
+        let object = |object| {
+            Scalar::constant(address::of_object(self.globals.launch_object_index(object)), 64)
+        };
+        Ok(match (name, split_axis(name)) {
+            (_, Some(("workitem.id", axis))) => self.special(Special::Thread(axis)),
+            (_, Some(("workgroup.id", axis))) => self.special(Special::Workgroup(axis)),
+            ("wave.id", _) => self.special(Special::Wave),
+            ("wavefrontsize", _) => Scalar::constant(self.wave_size.into(), 32),
+            ("kernarg.segment.ptr", _) => object(LaunchObject::Arguments),
+            ("implicitarg.ptr", _) => object(LaunchObject::HiddenArguments),
+            ("dispatch.ptr", _) => object(LaunchObject::DispatchPacket),
+            ("is.shared" | "is.private", _) => {
+                let [pointer] = self.scalars(intrinsic)?;
+                self.points_into(
+                    pointer,
+                    if name == "is.shared" { Reach::Lds } else { Reach::Stack },
+                )
+            }
+            ("ballot", _) if width <= 64 => {
+                let [vote] = self.scalars(intrinsic)?;
+                self.ballot(vote, width)
+            }
+            ("icmp", _) if width <= 64 => {
+                let [a, b] = self.scalars(intrinsic)?;
+                let predicate =
+                    PREDICATES.1.get(intrinsic.immediate(2)?.wrapping_sub(PREDICATES.0) as usize);
+                let vote = self.emit.compare(
+                    *predicate.ok_or_else(|| intrinsic.unsupported())?,
+                    &[a],
+                    &[b],
+                );
+                self.ballot(vote, width)
+            }
+            ("inverse.ballot", _) => {
+                let ([mask], lane) = (self.scalars(intrinsic)?, self.special(Special::Lane));
+                self.emit.compute(
+                    formula!(|[mask, lane, ..], _| int::lshr(mask, lane, 64) & 1).giving(1),
+                    &[mask, lane],
+                )
+            }
+            ("mbcnt.lo" | "mbcnt.hi", _) => {
+                let ([mask, base], lane) = (self.scalars(intrinsic)?, self.special(Special::Lane));
+                let count = formula!(|[mask, base, lane, _], shift| {
+                    int::add(
+                        base,
+                        (mask & (ones::<u64>(lane as u32) >> shift)).count_ones().into(),
+                        32,
+                    )
+                });
+                self.emit.compute(
+                    count.giving(32).with(if name == "mbcnt.hi" { 32u64 } else { 0 }),
+                    &[mask, base, lane],
+                )
+            }
+            ("class", _) => {
+                let inputs: [_; 2] = self.scalars(intrinsic)?;
+                self.emit
+                    .compute(float::class_test(float_kind(intrinsic.operand_type()?)?), &inputs)
+            }
+            _ => {
+                let formula = word_formula(name)
+                    .filter(|_| width == 32)
+                    .ok_or_else(|| intrinsic.unsupported())?;
+                let inputs = intrinsic
+                    .arguments
+                    .iter()
+                    .map(|&argument| self.scalar(argument))
+                    .collect::<Decoded<Vec<_>>>()?;
+                self.emit.compute(formula.giving(32), &inputs)
+            }
+        })
+    }
+
+    fn amdgpu_shuffle(&mut self, name: &str, intrinsic: &Intrinsic<'m>) -> Decoded<Vec<Scalar>> {
+        let (lane, last_lane) = (self.special(Special::Lane), u64::from(self.wave_size - 1));
+        let mut source = |formula: Formula, control: Scalar| {
+            self.emit.compute(formula.giving(32).with(last_lane), &[lane, control])
+        };
+        let (value, from, inactive) = match name {
+            "update.dpp" | "mov.dpp" => {
+                return self.data_parallel_move(name == "update.dpp", intrinsic, lane);
+            }
+            "permlane64" => (
+                0,
+                source(formula!(|[lane, ..], last| (lane ^ 32) & last), lane),
+                InactiveLane::Undefined,
+            ),
+            "ds.swizzle" => {
+                let pattern = Some(intrinsic.immediate(1)?)
+                    .filter(|&pattern| pattern < 0xc000)
+                    .ok_or_else(|| intrinsic.unsupported())?;
+                (
+                    0,
+                    source(
+                        formula!(|[lane, pattern, ..], _| swizzle(lane, pattern)),
+                        Scalar::constant(pattern, 32),
+                    ),
+                    InactiveLane::Fallback,
+                )
+            }
+            "ds.bpermute" => {
+                // From gfx10 on, the halves of a wave of 64 are permuted apart.
+                let (byte, reach) =
+                    (self.scalar(intrinsic.arguments[0])?, u64::from(self.target.wave_size() - 1));
+                let permute =
+                    formula!(|[lane, byte, ..], reach| (lane & !reach) | ((byte / 4) & reach));
+                (
+                    1,
+                    self.emit.compute(permute.giving(32).with(reach), &[lane, byte]),
+                    InactiveLane::Fallback,
+                )
+            }
+            "readlane" => {
+                let chosen = self.scalar(intrinsic.arguments[1])?;
+                (0, self.emit.and(chosen, Scalar::constant(last_lane, 32)), InactiveLane::Undefined)
+            }
+            _ => {
+                let active = self.active_lanes(64);
+                (
+                    0,
+                    self.emit.compute(
+                        formula!(|[active, ..], _| active.trailing_zeros().into()).giving(32),
+                        &[active],
+                    ),
+                    InactiveLane::Undefined,
+                )
+            }
+        };
+        let parts = self.value(intrinsic.arguments[value])?;
+        Ok(parts
+            .into_iter()
+            .map(|part| {
+                self.emit.produce(
+                    Action::ReadLane { width: part.width, inactive },
+                    &[part, from],
+                    part.width,
+                )
+            })
+            .collect())
+    }
+
+    fn data_parallel_move(
+        &mut self,
+        has_old: bool,
+        intrinsic: &Intrinsic<'m>,
+        lane: Scalar,
+    ) -> Decoded<Vec<Scalar>> {
+        let first = usize::from(has_old);
+        let (control, zero_fills) =
+            (intrinsic.immediate(first + 1)?, intrinsic.immediate(first + 4)? != 0);
+        dpp_source(0, control).ok_or_else(|| intrinsic.unsupported())?;
+        let (rows, banks) = (intrinsic.immediate(first + 2)?, intrinsic.immediate(first + 3)?);
+        let source = formula!(|[lane, ..], control| dpp_source(lane, control).unwrap_or(NO_LANE));
+        let source = self.emit.compute(source.giving(64).with(control), &[lane]);
+        let enabled = formula!(|[lane, rows, banks, _], _| (rows >> (lane / 16 % 4))
+            & (banks >> (lane / 4 % 4))
+            & 1);
+        let enabled = self.emit.compute(
+            enabled.giving(1),
+            &[lane, Scalar::constant(rows, 32), Scalar::constant(banks, 32)],
+        );
+        let old = if has_old {
+            self.value(intrinsic.arguments[0])?
+        } else {
+            Self::filled(intrinsic.call.ty(), Scalar::undefined)?
+        };
+        let parts = self.value(intrinsic.arguments[first])?;
+        let shuffle = |(part, old): (Scalar, Scalar)| {
+            let fallback = if zero_fills { Scalar::constant(0, part.width) } else { old };
+            let moved = self.emit.produce(
+                Action::ReadLane { width: part.width, inactive: InactiveLane::Fallback },
+                &[part, source, fallback],
+                part.width,
+            );
+            self.emit.select(enabled, moved, old)
+        };
+        Ok(parts.into_iter().zip(old).map(shuffle).collect())
+    }
+}
+
+const NO_LANE: u64 = u64::MAX;
+
+fn within_quad(lane: u64, pattern: u64) -> u64 {
+    (lane & !3) | ((pattern >> (2 * (lane & 3))) & 3)
+}
+
+fn swizzle(lane: u64, pattern: u64) -> u64 {
+    if pattern & 0x8000 != 0 {
+        within_quad(lane, pattern)
+    } else {
+        (lane & 32) | ((((lane & pattern) | (pattern >> 5)) ^ (pattern >> 10)) & 31)
+    }
+}
+
+/// The lane that a DPP control reads; `None` for a control that is not known.
+fn dpp_source(lane: u64, control: u64) -> Option<u64> {
+    let (row, column, amount) = (lane & !15, lane & 15, control & 15);
+    let in_row = |column: u64| if column < 16 { row | column } else { NO_LANE };
+    Some(match control {
+        0..=0xff => within_quad(lane, control),
+        0x101..=0x10f => in_row(column + amount),
+        0x111..=0x11f => in_row(column.wrapping_sub(amount)),
+        0x121..=0x12f => row | (column.wrapping_sub(amount) & 15),
+        0x130 => lane + 1,
+        0x134 => (lane + 1) & 63,
+        0x138 => lane.wrapping_sub(1),
+        0x13c => lane.wrapping_sub(1) & 63,
+        0x140 => lane ^ 15,
+        0x141 => lane ^ 7,
+        0x142 => row.wrapping_sub(1),
+        0x143 => (lane & 32).wrapping_sub(1),
+        0x150..=0x15f => row | amount,
+        0x160..=0x16f => lane ^ amount,
+        _ => return None,
+    })
+}
+
+/// The intrinsics that are a function of 32-bit words.
+fn word_formula(name: &str) -> Option<Formula> {
+    fn signed24(value: u64) -> u64 {
+        sign_extend(value & ones::<u64>(24), 24)
+    }
+    fn turns(value: u64) -> f64 {
+        Single::widen(value).fract() * std::f64::consts::TAU
+    }
+    Some(match name {
+        "mul.u24" => {
+            formula!(|[a, b, ..], _| int::mul(a & ones::<u64>(24), b & ones::<u64>(24), 32))
+        }
+        "mul.i24" => formula!(|[a, b, ..], _| int::mul(signed24(a), signed24(b), 32)),
+        "ubfe" => formula!(|[a, low, len, _], _| (a >> (low & 31)) & ones::<u64>(len as u32 & 31)),
+        "sbfe" => formula!(|[a, low, len, _], _| {
+            let len = len as u32 & 31;
+            sign_extend(int::ashr(a, low & 31, 32) & ones::<u64>(len), len) & ones::<u64>(32)
+        }),
+        "alignbyte" => {
+            formula!(|[high, low, bytes, _], _| int::funnel_right(high, low, 8 * (bytes & 3), 32))
+        }
+        "sin" => formula!(|[a, ..], _| Single::round(turns(a).sin())),
+        "cos" => formula!(|[a, ..], _| Single::round(turns(a).cos())),
+        _ => return None,
+    })
+}

@@ -1,0 +1,162 @@
+//! Appends operations to one function, folding those whose inputs are all constant.
+
+use rustc_hash::FxHashMap;
+
+use crate::arith::int::ones;
+use crate::sim::formula::{Computation, Spread};
+use crate::sim::program::{Action, Op, Row};
+
+/// Where up to 64 bits of a value come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Row(Row),
+    Constant(u64),
+    Undefined,
+}
+
+/// One part of a value. Naming another's row is how a cast or an extraction costs nothing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Scalar {
+    pub source: Source,
+    pub width: u32,
+}
+
+impl Scalar {
+    pub(super) fn constant(value: u64, width: u32) -> Self {
+        Self { source: Source::Constant(value & ones::<u64>(width)), width }
+    }
+
+    pub(super) fn undefined(width: u32) -> Self {
+        Self { source: Source::Undefined, width }
+    }
+
+    pub(super) fn row(row: Row, width: u32) -> Self {
+        Self { source: Source::Row(row), width }
+    }
+
+    pub(super) fn known(self) -> Option<u64> {
+        match self.source {
+            Source::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// An operation whose rows are not yet allocated and whose targets are labels.
+pub(super) struct Draft {
+    pub op: Op,
+    pub place: u32,
+    /// The label of the basic block that it belongs to.
+    pub block: u32,
+    /// Labels that lead here.
+    pub labels: Vec<u32>,
+    pub slot_name: Option<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Emitter {
+    pub drafts: Vec<Draft>,
+    pub rows: u32,
+    /// Given to the operations that follow.
+    pub place: u32,
+    pub block: u32,
+    pending_labels: Vec<u32>,
+    /// The program's constants other than 0, each with its index.
+    pub constants: FxHashMap<u64, u32>,
+}
+
+impl Emitter {
+    pub(super) fn new_row(&mut self) -> Row {
+        self.rows += 1;
+        Row::in_frame(self.rows - 1)
+    }
+
+    pub(super) fn bind(&mut self, label: u32) {
+        self.pending_labels.push(label);
+    }
+
+    /// An operation that writes `out`.
+    pub(super) fn emit_into(&mut self, out: Row, action: Action, inputs: &[Scalar]) {
+        let mut rows = [Row::ZERO; 4];
+        for (row, &input) in rows.iter_mut().zip(inputs) {
+            *row = self.materialise(input);
+        }
+        let (op, labels) =
+            (Op { action, out, inputs: rows }, std::mem::take(&mut self.pending_labels));
+        self.drafts.push(Draft {
+            op,
+            place: self.place,
+            block: self.block,
+            labels,
+            slot_name: None,
+        });
+    }
+
+    /// An operation without a result.
+    pub(super) fn effect(&mut self, action: Action, inputs: &[Scalar]) {
+        self.emit_into(Row::ZERO, action, inputs);
+    }
+
+    /// An operation with a result of `width` bits.
+    pub(super) fn produce(&mut self, action: Action, inputs: &[Scalar], width: u32) -> Scalar {
+        let out = self.new_row();
+        self.emit_into(out, action, inputs);
+        Scalar::row(out, width)
+    }
+
+    pub(super) fn compute(&mut self, computation: Computation, inputs: &[Scalar]) -> Scalar {
+        let mut known = [0; 4];
+        if known
+            .iter_mut()
+            .zip(inputs)
+            .all(|(value, input)| input.known().map(|known| *value = known).is_some())
+        {
+            return Scalar::constant(computation.evaluate(known), computation.width);
+        }
+        self.produce(Action::Compute(computation), inputs, computation.width)
+    }
+
+    pub(super) fn assign(&mut self, out: Row, value: Scalar) {
+        match value.source {
+            Source::Undefined => self.emit_into(
+                out,
+                Action::Undefine { width: value.width, is_variable: false },
+                &[],
+            ),
+            Source::Row(row) if row == out => {}
+            _ => self.emit_into(out, Action::Compute(Computation::copy(value.width)), &[value]),
+        }
+    }
+
+    /// The value as it is now, in a row that nothing else writes.
+    pub(super) fn snapshot(&mut self, value: Scalar) -> Scalar {
+        self.compute(Computation::copy(value.width), &[value])
+    }
+
+    pub(super) fn freeze(&mut self, value: Scalar) -> Scalar {
+        self.compute(Computation::copy(value.width).spreading(Spread::Frozen), &[value])
+    }
+
+    /// Names the stack slot or the variable that the last operation made.
+    pub(super) fn name_slot(&mut self, name: &str) {
+        if let Some(draft) = self.drafts.last_mut() {
+            draft.slot_name = Some(name.to_owned());
+        }
+    }
+
+    fn materialise(&mut self, value: Scalar) -> Row {
+        match value.source {
+            Source::Row(row) => row,
+            Source::Constant(0) => Row::ZERO,
+            Source::Constant(value) => {
+                let next = self.constants.len() as u32 + 1;
+                Row::constant(*self.constants.entry(value).or_insert(next))
+            }
+            Source::Undefined => {
+                let row = self.new_row();
+                self.assign(row, value);
+                row
+            }
+        }
+    }
+}

@@ -1,0 +1,367 @@
+//! Loads, stores and block copies: finding the memory, and moving values and their taints.
+
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::grid::Memory;
+use super::stack::Slot;
+use super::step::{Cpu, Stop};
+use crate::arith::int::ones;
+use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
+use crate::memory::Store;
+use crate::memory::address::{self, Region};
+use crate::sim::check::ordering::lock;
+use crate::sim::check::record::Kind;
+use crate::sim::check::shadow::Footprint;
+use crate::sim::check::taint::{Cause, Holder, Taint};
+use crate::sim::formula::Lanes;
+use crate::sim::program::{Access, Reach, Row, slot};
+
+/// The most bytes of an object for which the story of an undefined store is kept.
+const MAX_NOTES: usize = 1024;
+
+/// Where the first of some lanes points, and which others point there too.
+pub(super) enum Target<'s, 'o> {
+    Shared(&'s Memory, Footprint<'o>),
+    /// These lanes each point into their own stack.
+    Stacks(u64),
+}
+
+impl Access {
+    #[inline(always)]
+    pub(super) fn flat(&self, pointer: u64) -> u64 {
+        (pointer.wrapping_add(self.offset) & self.pointer_mask).wrapping_add(self.reach.aperture())
+    }
+}
+
+/// Calls `body` with a size that the compiler can see, in the common case.
+#[inline(always)]
+fn with_size(size: u32, mut body: impl FnMut(u32)) {
+    if size == 4 { body(4) } else { body(size) }
+}
+
+impl<'s, 'a: 's> Cpu<'s, 'a> {
+    /// Checks the bounds of an access, and calls `visit` for each piece of memory that it reaches.
+    #[inline(always)]
+    pub(super) fn for_targets(
+        &mut self,
+        access: &Access,
+        kind: Kind,
+        pointer: Row,
+        mut mask: u64,
+        mut visit: impl FnMut(&mut Self, Target<'s, '_>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        if let Some((lane, taint)) = self.wave.registers.first_taint(pointer, mask) {
+            return Err(self.misuse(lane, taint, "computes an address from"));
+        }
+        let mut offsets = [0; MAX_LANES];
+        while mask != 0 {
+            let target = self.target(access, kind, pointer, mask, &mut offsets)?;
+            let (Target::Shared(_, Footprint { mask: done, .. }) | Target::Stacks(done)) = target;
+            visit(self, target)?;
+            mask &= !done;
+        }
+        Ok(())
+    }
+
+    /// Every access to LDS or global memory passes through here.
+    fn target<'o>(
+        &self,
+        access: &Access,
+        kind: Kind,
+        pointer: Row,
+        mask: u64,
+        offsets: &'o mut Lanes,
+    ) -> Result<Target<'s, 'o>, Stop> {
+        let (pointers, first) = (self.wave.registers.get(pointer), first_lane(mask));
+        let flat = access.flat(pointers[first]);
+        let (memory, offset) = match (address::locate(flat), access.reach) {
+            ((Region::Object(index), offset), Reach::Flat | Reach::Global) => {
+                (self.grid.memory.get(index), offset)
+            }
+            ((Region::Lds, offset), Reach::Flat | Reach::Lds) => {
+                let (slot, offset) = slot::locate(offset);
+                (self.lds.get(slot).filter(|memory| !memory.object.name.is_empty()), offset)
+            }
+            ((Region::Stack, _), Reach::Flat | Reach::Stack) => {
+                return Ok(Target::Stacks(lanes_where(mask, |lane| {
+                    address::locate(access.flat(pointers[lane])).0 == Region::Stack
+                })));
+            }
+            _ => (None, 0),
+        };
+        let Some(memory) = memory else { return Err(self.stray(first, access, kind, flat)) };
+        let (object, misalignment) = (&memory.object, u64::from(access.alignment - 1));
+        if !object.contains(offset, access.size)
+            || offset as u64 & misalignment != 0
+            || (kind.writes() && object.read_only)
+            || memory.flaw.is_some()
+        {
+            return Err(self.refuse(first, access, kind, memory, offset));
+        }
+        let (start, last) = (flat.wrapping_sub(offset as u64), object.len - u64::from(access.size));
+        let (mut outside, mut all_bits) = (0, 0);
+        for_lanes(mask, |lane| {
+            let offset = access.flat(pointers[lane]).wrapping_sub(start);
+            offsets[lane] = offset;
+            outside |= last.wrapping_sub(offset);
+            all_bits |= offset;
+        });
+        let mut mask = mask;
+        if (outside | all_bits) >> 63 != 0 || all_bits & misalignment != 0 {
+            mask = lanes_where(mask, |lane| {
+                offsets[lane] <= last && offsets[lane] & misalignment == 0
+            });
+            all_bits = lanes(mask).fold(0, |bits, lane| bits | offsets[lane]);
+        }
+        let unit = 1 << (all_bits | u64::from(access.size)).trailing_zeros();
+        Ok(Target::Shared(memory, Footprint { mask, offsets, size: access.size, unit }))
+    }
+
+    /// The slot of its own stack that a lane points into, and the offset there.
+    #[inline]
+    pub(super) fn stack_slot(
+        &self,
+        access: &Access,
+        kind: Kind,
+        pointer: Row,
+        lane: usize,
+    ) -> Result<(Slot, u64), Stop> {
+        let flat = access.flat(self.wave.registers.get(pointer)[lane]);
+        let Some((slot, offset)) =
+            self.wave.stacks.get(lane).and_then(|stack| stack.locate(address::locate(flat).1))
+        else {
+            return Err(self.stray(lane, access, kind, flat));
+        };
+        if offset < 0
+            || offset as u64 + u64::from(access.size) > slot.len
+            || offset as u32 & (access.alignment - 1) != 0
+        {
+            return Err(self.out_of_bounds(
+                lane,
+                access,
+                kind,
+                Holder::Stack(slot.pc),
+                offset,
+                slot.len,
+            ));
+        }
+        Ok((slot, offset as u64))
+    }
+
+    pub(super) fn load(
+        &mut self,
+        access: &Access,
+        out: Row,
+        pointer: Row,
+        mask: u64,
+    ) -> Result<(), Stop> {
+        self.for_targets(access, Kind::Read, pointer, mask, |cpu, target| match target {
+            Target::Shared(memory, footprint) => {
+                cpu.load_shared(memory, footprint, access.is_volatile, out)
+            }
+            Target::Stacks(mask) => lanes(mask).try_for_each(|lane| {
+                let (slot, offset) = cpu.stack_slot(access, Kind::Read, pointer, lane)?;
+                let (value, taint) =
+                    cpu.wave.stacks[lane].read(slot, offset, access.size, cpu.strand.pc);
+                cpu.set_lane(out, lane, value, taint);
+                Ok(())
+            }),
+        })
+    }
+
+    #[inline]
+    pub(super) fn set_lane(&mut self, out: Row, lane: usize, value: u64, taint: Taint) {
+        self.wave.registers.overwrite(out, 1 << lane)[lane] = value;
+        if taint.bits != 0 {
+            self.wave.registers.add_taint(out, lane, taint);
+        }
+    }
+
+    fn load_shared(
+        &mut self,
+        memory: &Memory,
+        footprint: Footprint<'_>,
+        is_volatile: bool,
+        out: Row,
+    ) -> Result<(), Stop> {
+        let (Footprint { mask, offsets, size, .. }, store) = (footprint, &memory.object.store);
+        let values = self.wave.registers.overwrite(out, mask);
+        let mut undefined = 0;
+        with_size(size, |size| {
+            for_lanes(mask, |lane| values[lane] = store.read(offsets[lane], size));
+            if store.may_be_undefined() {
+                for_lanes(mask, |lane| undefined |= store.undefined(offsets[lane], size));
+            }
+        });
+        if undefined != 0 || memory.is_uncertain.load(Relaxed) {
+            for lane in lanes(mask) {
+                let taint = self.stored_taint(memory, offsets[lane], size);
+                self.wave.registers.add_taint(out, lane, taint);
+            }
+        }
+        if is_volatile {
+            self.note_poll(footprint, out);
+        }
+        if memory.object.read_only {
+            Ok(())
+        } else {
+            self.check_races(memory, footprint, Kind::Read, is_volatile, out)
+        }
+    }
+
+    /// The taint of what is in memory.
+    pub(super) fn stored_taint(&self, memory: &Memory, offset: u64, size: u32) -> Taint {
+        if memory.is_uncertain.load(Relaxed) {
+            return self.taint(ones(8 * size), Cause::Unsampled);
+        }
+        let store = &memory.object.store;
+        let bits = if store.may_be_undefined() { store.undefined(offset, size) } else { 0 };
+        self.taint(
+            bits,
+            Cause::Memory {
+                holder: memory.holder,
+                offset: offset + u64::from(bits.trailing_zeros() / 8),
+            },
+        )
+    }
+
+    pub(super) fn note_poll(&mut self, footprint: Footprint<'_>, values: Row) {
+        let (values, mut hasher) =
+            (self.wave.registers.get(values), rustc_hash::FxHasher::default());
+        (self.strand.pc, footprint.mask).hash(&mut hasher);
+        lanes(footprint.mask)
+            .for_each(|lane| (footprint.offsets[lane], values[lane]).hash(&mut hasher));
+        self.wave.polls.note(hasher.finish());
+    }
+
+    pub(super) fn store(
+        &mut self,
+        access: &Access,
+        pointer: Row,
+        value: Row,
+        mask: u64,
+    ) -> Result<(), Stop> {
+        self.for_targets(access, Kind::Write, pointer, mask, |cpu, target| match target {
+            Target::Shared(memory, footprint) => {
+                cpu.store_shared(memory, footprint, access.is_volatile, value)
+            }
+            Target::Stacks(mask) => lanes(mask).try_for_each(|lane| {
+                let ((slot, offset), registers) =
+                    (cpu.stack_slot(access, Kind::Write, pointer, lane)?, &cpu.wave.registers);
+                cpu.wave.stacks[lane].write(
+                    slot,
+                    offset,
+                    access.size,
+                    registers.get(value)[lane],
+                    registers.taint(value, lane),
+                );
+                Ok(())
+            }),
+        })
+    }
+
+    fn store_shared(
+        &mut self,
+        memory: &Memory,
+        footprint: Footprint<'_>,
+        is_volatile: bool,
+        value: Row,
+    ) -> Result<(), Stop> {
+        self.forbid_bypass("store")?;
+        self.check_races(memory, footprint, Kind::Write, is_volatile, Row::ZERO)?;
+        self.wave.unfenced = [true; 2];
+        self.common.has_progressed |= matches!(memory.holder, Holder::Global(_));
+        let (Footprint { mask, offsets, size, .. }, values) =
+            (footprint, self.wave.registers.get(value));
+        let store: &Store = &memory.object.store;
+        with_size(size, |size| {
+            for_lanes(mask, |lane| store.write(offsets[lane], size, values[lane]));
+            if store.may_be_undefined() {
+                for_lanes(mask, |lane| store.set_undefined(offsets[lane], size, 0));
+            }
+        });
+        let registers = &self.wave.registers;
+        lanes(registers.tainted_lanes(value, mask)).try_for_each(|lane| {
+            self.store_taint(memory, lane, offsets[lane], size, registers.taint(value, lane))
+        })
+    }
+
+    /// Leaves a taint in memory that other threads can see.
+    pub(super) fn store_taint(
+        &self,
+        memory: &Memory,
+        lane: usize,
+        offset: u64,
+        size: u32,
+        taint: Taint,
+    ) -> Result<(), Stop> {
+        match taint.cause {
+            _ if taint.bits == 0 => memory.object.store.set_undefined(offset, size, 0),
+            Cause::Race { .. } => return Err(self.misuse(lane, taint, "stores")),
+            Cause::Unsampled => memory.is_uncertain.store(true, Relaxed),
+            _ => {
+                memory.object.store.set_undefined(offset, size, taint.bits);
+                let (mut notes, first) =
+                    (lock(&memory.notes), offset + u64::from(taint.bits.trailing_zeros() / 8));
+                let is_lower = notes.first_key_value().is_some_and(|(&lowest, _)| first < lowest);
+                if (notes.len() < MAX_NOTES || is_lower) && !notes.contains_key(&first) {
+                    notes.insert(first, self.undefined_store(lane, taint));
+                }
+                if notes.len() > MAX_NOTES {
+                    notes.pop_last();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `memmove` or `memset` of any length, as loads and stores of the access's size.
+    pub(super) fn transfer(
+        &mut self,
+        to: &Access,
+        from: Option<&Access>,
+        [destination, source, bytes]: [Row; 3],
+    ) -> Result<(), Stop> {
+        self.require_clean(bytes, "takes a length from")?;
+        self.require_clean(destination, "computes an address from")?;
+        from.map_or(Ok(()), |_| self.require_clean(source, "computes an address from"))?;
+        let (registers, mask) = (&self.wave.registers, self.strand.mask);
+        let (targets, sources, lens) =
+            (*registers.get(destination), *registers.get(source), *registers.get(bytes));
+        let size = 1
+            << lanes(mask)
+                .fold(to.size.into(), |bits: u64, lane| bits | lens[lane])
+                .trailing_zeros();
+        let goes_down = |lane: usize| {
+            from.is_some_and(|from| {
+                to.flat(targets[lane]).wrapping_sub(from.flat(sources[lane])) < lens[lane]
+            })
+        };
+        let piece = |access: &Access| Access { size, alignment: size, ..*access };
+        let (pointer, carried) = (Row::absolute(0), Row::absolute(1));
+        for done in (0..).step_by(size as usize) {
+            let mask = lanes_where(mask, |lane| done < lens[lane]);
+            if mask == 0 {
+                break;
+            }
+            let point = |cpu: &mut Self, starts: &Lanes| {
+                let row = cpu.wave.registers.overwrite(pointer, mask);
+                for_lanes(mask, |lane| {
+                    row[lane] = starts[lane].wrapping_add(if goes_down(lane) {
+                        lens[lane] - u64::from(size) - done
+                    } else {
+                        done
+                    })
+                });
+            };
+            if let Some(from) = from {
+                point(self, &sources);
+                self.load(&piece(from), carried, pointer, mask)?;
+            }
+            point(self, &targets);
+            self.store(&piece(to), pointer, if from.is_some() { carried } else { source }, mask)?;
+        }
+        Ok(())
+    }
+}

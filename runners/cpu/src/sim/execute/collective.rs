@@ -1,0 +1,172 @@
+//! Operations in which a wave's lanes wait for each other or exchange values.
+
+use super::step::{Cpu, Stop};
+use super::strands::{State, Strand};
+use crate::FindingKind;
+use crate::arith::int::ones;
+use crate::lanes::{first_lane, lanes, lanes_where};
+use crate::sim::check::taint::{Cause, Taint};
+use crate::sim::formula::Computation;
+use crate::sim::program::{Action, InactiveLane, Row};
+
+impl Cpu<'_, '_> {
+    /// Whether all the lanes that the strand's lanes name are here. If not, the strand waits.
+    pub(super) fn converge(&mut self, members: Row, orders_memory: bool) -> Result<bool, Stop> {
+        self.require_clean(members, "names the lanes of a wave operation by")?;
+        let (named, mask) = (*self.wave.registers.get(members), self.strand.mask);
+        if let Some(lane) = lanes(mask).find(|&lane| named[lane] >> lane & 1 == 0) {
+            let what = format!(
+                "takes part in a wave operation whose mask, {:#x}, leaves it out,",
+                named[lane]
+            );
+            return Err(self.blame(lane, FindingKind::Barrier, &what));
+        }
+        let needed = lanes(mask).fold(0, |needed, lane| needed | named[lane]) & self.wave.live;
+        if needed & !mask != 0 {
+            self.strand.state = State::Converging(needed);
+            return Ok(false);
+        }
+        let mut rest = if orders_memory { mask } else { 0 };
+        while rest != 0 {
+            // A lane that has exited has arrived, with all that it did.
+            let together = named[first_lane(rest)] & self.wave.lanes;
+            self.synchronise(together)?;
+            rest &= !together;
+        }
+        Ok(true)
+    }
+
+    /// Orders the accesses that these lanes have made before those that they will make.
+    pub(super) fn synchronise(&mut self, together: u64) -> Result<(), Stop> {
+        let now = self.common.tick(self.grid)?;
+        let is_whole_wave = self.wave.live & !together == 0;
+        if is_whole_wave {
+            self.wave.sync_time = now;
+        }
+        let (fact, first) =
+            ((!is_whole_wave).then(|| self.past(together)), self.wave.first_thread as usize);
+        self.with_observers(|observers, graph| {
+            observers.synchronise(graph, lanes(together).map(|lane| first + lane), fact)
+        })
+    }
+
+    /// With no strand able to run, lets those go on that wait for each other at different
+    /// `__syncwarp`s. Says whether any did, and fails if lanes are left that can never meet.
+    pub(super) fn release_converging(&mut self) -> Result<bool, Stop> {
+        let needs =
+            |strand: &Strand| if let State::Converging(needed) = strand.state { needed } else { 0 };
+        let strands = &self.wave.strands.0;
+        let Some(stuck) = strands.iter().find(|strand| needs(strand) != 0) else {
+            return Ok(false);
+        };
+        let only_syncs = |strand: &&Strand| {
+            matches!(
+                self.program.ops[strand.pc as usize].action,
+                Action::Converge { orders_memory: true }
+            )
+        };
+        let syncing = strands.iter().filter(only_syncs).fold(0, |all, strand| all | strand.mask);
+        let widen = |group: u64| {
+            strands
+                .iter()
+                .filter(|strand| strand.mask & group != 0)
+                .fold(group, |all, strand| all | strand.mask | needs(strand))
+        };
+        let closure = |strand: &Strand| strands.iter().fold(strand.mask, |group, _| widen(group));
+        let Some(together) = strands.iter().map(closure).find(|group| group & !syncing == 0) else {
+            let absent = strands
+                .iter()
+                .find(|other| other.mask & needs(stuck) & !stuck.mask != 0)
+                .unwrap_or(stuck);
+            let waiter = self.waiter(stuck, "for lanes of its wave");
+            let finding = match absent.state {
+                State::AtBarrier => FindingKind::Barrier
+                    .because(format!("{waiter}, but {}", self.waiter(absent, "at the barrier"))),
+                _ => FindingKind::Unsupported.because(format!(
+                    "{waiter} and {}; `sim` cannot pair two different shuffles or votes",
+                    self.waiter(absent, "too")
+                )),
+            };
+            return Err(finding.into());
+        };
+        for strand in self.wave.strands.0.iter_mut().filter(|strand| strand.mask & together != 0) {
+            (strand.pc, strand.state) = (strand.pc + 1, State::Ready);
+        }
+        self.synchronise(together).map(|()| true)
+    }
+
+    pub(super) fn ballot(&mut self, out: Row, vote: Row) {
+        let (registers, mask) = (&self.wave.registers, self.strand.mask);
+        let (votes, spoilt) = (registers.get(vote), registers.tainted_lanes(vote, mask));
+        let taint = self.taint_of_any(vote, spoilt).with_bits(spoilt);
+        self.broadcast(out, lanes_where(mask, |lane| votes[lane] != 0));
+        lanes(if spoilt == 0 { 0 } else { mask })
+            .for_each(|lane| self.wave.registers.add_taint(out, lane, taint));
+    }
+
+    fn taint_of_any(&self, row: Row, mask: u64) -> Taint {
+        let registers = &self.wave.registers;
+        lanes(registers.tainted_lanes(row, mask))
+            .map(|lane| registers.taint(row, lane))
+            .fold(Taint::default(), Taint::union)
+    }
+
+    pub(super) fn read_lane(
+        &mut self,
+        out: Row,
+        [value, source, fallback]: [Row; 3],
+        width: u32,
+        inactive: InactiveLane,
+    ) {
+        let mask = self.strand.mask;
+        for lane in lanes(mask) {
+            let registers = &self.wave.registers;
+            let from = Some(registers.get(source)[lane])
+                .filter(|&from| from < 64 && mask >> from & 1 != 0);
+            let (row, from_lane) = from.map_or((fallback, lane), |from| (value, from as usize));
+            let taint = match registers.first_taint(source, 1 << lane) {
+                Some((_, taint)) => taint.with_bits(ones(width)),
+                None if from.is_none() && inactive == InactiveLane::Undefined => {
+                    self.taint(ones(width), Cause::InactiveLane)
+                }
+                None => registers.taint(row, from_lane),
+            };
+            self.set_lane(out, lane, registers.get(row)[from_lane], taint);
+        }
+    }
+
+    pub(super) fn match_values(&mut self, out: Row, value: Row, members: Row) {
+        let values = *self.wave.registers.get(value);
+        self.over_members(out, value, members, |lane, members| {
+            lanes_where(members, |other| values[other] == values[lane])
+        });
+    }
+
+    pub(super) fn reduce(&mut self, out: Row, value: Row, members: Row, combine: &Computation) {
+        let values = *self.wave.registers.get(value);
+        let total = |members| {
+            lanes(members).map(|lane| values[lane]).reduce(|a, b| combine.evaluate([a, b, 0, 0]))
+        };
+        self.over_members(out, value, members, |_, members| total(members).unwrap_or(0));
+    }
+
+    /// Gives each lane a 32-bit function of itself and of the active lanes that it names.
+    fn over_members(
+        &mut self,
+        out: Row,
+        value: Row,
+        members: Row,
+        result: impl Fn(usize, u64) -> u64,
+    ) {
+        for lane in lanes(self.strand.mask) {
+            let members = self.wave.registers.get(members)[lane] & self.strand.mask;
+            let taint = self.taint_of_any(value, members);
+            self.set_lane(
+                out,
+                lane,
+                result(lane, members),
+                taint.with_bits(if taint.bits == 0 { 0 } else { ones(32) }),
+            );
+        }
+    }
+}

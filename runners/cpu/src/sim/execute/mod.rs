@@ -1,0 +1,18 @@
+//! Runs a [`Program`](super::program::Program) over a grid.
+
+mod access;
+mod atomics;
+mod collective;
+mod grid;
+mod hidden;
+mod races;
+mod registers;
+mod report;
+mod stack;
+mod step;
+mod strands;
+mod wave;
+mod workgroup;
+
+pub(crate) use grid::{Grid, Halt, Memory, Plan};
+pub(crate) use hidden::launch_objects;

@@ -1,0 +1,264 @@
+//! One wave's state, and the choice of which of its lanes run.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use itertools::Itertools;
+
+use super::registers::Registers;
+use super::stack::Stack;
+use super::step::{Cpu, Stop};
+use super::strands::{State, Strand, Strands};
+use crate::FindingKind;
+use crate::arith::int::ones;
+use crate::lanes::{first_lane, lanes_where};
+use crate::sim::check::ordering::lock;
+use crate::sim::program::{Action, Pc, Program, Row};
+
+/// The backward jumps and calls in one slice.
+const FUEL: u32 = 128;
+
+/// Why a wave's slice ended.
+pub(super) enum Pause {
+    Exited,
+    AtBarrier,
+    /// It keeps reading the same values.
+    Polling,
+    Preempted,
+}
+
+/// Notices a loop that reads the same values from the same places again.
+#[derive(Default)]
+pub(super) struct Polls {
+    recent: [u64; 4],
+    pub in_slice: bool,
+    pub repeated: bool,
+}
+
+impl Polls {
+    pub(super) fn note(&mut self, fingerprint: u64) {
+        self.in_slice = true;
+        if self.recent.contains(&fingerprint) {
+            self.repeated = true;
+        } else {
+            self.recent.rotate_right(1);
+            self.recent[0] = fingerprint;
+        }
+    }
+}
+
+pub(super) struct Wave<'p> {
+    program: &'p Program,
+    pub index: usize,
+    pub first_thread: u32,
+    /// The lanes that are threads, and those of them that have not exited.
+    pub lanes: u64,
+    pub live: u64,
+    pub strands: Strands,
+    pub registers: Registers<'p>,
+    /// By lane; empty until a slot is allocated.
+    pub stacks: Vec<Stack>,
+    /// The time at which all its lanes last synchronised.
+    pub sync_time: u64,
+    /// Whether it has written since its last release fence of a wave's scope, and of a workgroup's.
+    pub unfenced: [bool; 2],
+    /// Lanes that have gone around the barrier at which others wait.
+    pub bypassing: u64,
+    pub polls: Polls,
+}
+
+impl<'p> Wave<'p> {
+    pub(super) fn new(program: &'p Program, index: usize, threads: u32) -> Self {
+        let first_thread = index as u32 * program.wave_size;
+        let mut registers = Registers::new(&program.constants);
+        registers.reserve((program.passing_rows + program.kernel_rows) as usize);
+        let lanes = ones((threads - first_thread).min(program.wave_size));
+        let (strands, polls) = Default::default();
+        Self {
+            program,
+            index,
+            first_thread,
+            lanes,
+            live: 0,
+            strands,
+            registers,
+            stacks: Vec::new(),
+            sync_time: 0,
+            unfenced: [false; 2],
+            bypassing: 0,
+            polls,
+        }
+    }
+
+    pub(super) fn restart(&mut self) {
+        (self.live, self.sync_time, self.unfenced, self.bypassing, self.polls) =
+            (self.lanes, 0, [false; 2], 0, Polls::default());
+        self.strands.0.clear();
+        self.strands.insert(Strand {
+            pc: self.program.entry,
+            mask: self.lanes,
+            ..Strand::default()
+        });
+        self.registers.clear_taints();
+        self.stacks.iter_mut().for_each(|stack| stack.release(0));
+    }
+
+    /// The first row of a strand's frame.
+    #[inline]
+    pub(super) fn base(&self, strand: &Strand) -> u32 {
+        strand.frames.last().map_or(self.program.passing_rows, |frame| frame.base)
+    }
+
+    /// Whether it waits at a barrier that needs a fence, with writes that none has published.
+    pub(super) fn withholds_writes(&self) -> bool {
+        let needs_fence = |strand: &Strand| {
+            matches!(
+                self.program.ops[strand.pc as usize].action,
+                Action::Barrier { needs_fence: true }
+            )
+        };
+        self.unfenced[1] && self.strands.at_barrier().any(needs_fence)
+    }
+
+    /// Goes past the barrier that it waits at, and gives its votes.
+    pub(super) fn leave_barrier(&mut self) -> u64 {
+        let Some(strand) = self.strands.0.first() else { return 0 };
+        let row = self.program.ops[strand.pc as usize].inputs[0];
+        let votes = self.registers.get(row.resolve(self.base(strand)));
+        let count = if row == Row::ZERO {
+            0
+        } else {
+            lanes_where(strand.mask, |lane| votes[lane] != 0).count_ones()
+        };
+        let strand = &mut self.strands.0[0];
+        (strand.pc, strand.state, self.bypassing) = (strand.pc + 1, State::Ready, 0);
+        count.into()
+    }
+
+    /// `None` once it has exited.
+    pub(super) fn whereabouts(&self) -> Option<String> {
+        let describe = |strand: &Strand| {
+            let doing = match strand.state {
+                State::Ready | State::Yielded => "running",
+                State::AtBarrier => "waiting at the barrier",
+                State::Converging(_) => "waiting for other lanes",
+            };
+            format!("{doing} {}", self.program.place(strand.pc))
+        };
+        let strands = self.strands.0.iter().sorted_by(|a, b| a.path().cmp(b.path()));
+        (self.live != 0).then(|| strands.map(describe).unique().join(" and "))
+    }
+}
+
+impl Cpu<'_, '_> {
+    /// Runs the wave until it has to wait, or has had its share.
+    pub(super) fn run_slice(&mut self) -> Result<Pause, Stop> {
+        (self.fuel, self.wave.polls.in_slice) = (FUEL, false);
+        loop {
+            let Some(strand) = self.wave.strands.take_next() else {
+                if self.wave.strands.wake(|state| state == State::Yielded) {
+                    return Ok(Pause::Polling);
+                }
+                if self.release_converging()? {
+                    continue;
+                }
+                return self.come_to_rest();
+            };
+            self.strand = strand;
+            self.note_bypass();
+            match self.run_strand() {
+                Ok(()) => {}
+                Err(Stop::HoldBack(finding)) => {
+                    lock(&self.grid.held_back).get_or_insert(*finding);
+                    self.grid.turns_since.fetch_max(1, Relaxed);
+                    self.exit();
+                }
+                Err(stop) => return Err(stop),
+            }
+            let is_idle = self.has_looped && std::mem::take(&mut self.wave.polls.repeated);
+            let is_spent = self.fuel == 0;
+            let yields = self.program.lanes_are_independent
+                && (is_idle || (is_spent && self.wave.polls.in_slice));
+            if yields && self.strand.state == State::Ready {
+                self.strand.state = State::Yielded;
+            }
+            if self.strand.mask != 0 {
+                self.wave.strands.insert(std::mem::take(&mut self.strand));
+            }
+            if is_spent {
+                return Ok(Pause::Preempted);
+            }
+            if is_idle && !yields {
+                return Ok(Pause::Polling);
+            }
+        }
+    }
+
+    pub(super) fn exit(&mut self) {
+        self.wave.live &= !std::mem::take(&mut self.strand.mask);
+        self.wave.strands.wake(|state| matches!(state, State::Converging(_)));
+        self.common.has_progressed = true;
+    }
+
+    /// No strand can run, and all that are left wait at barriers.
+    fn come_to_rest(&self) -> Result<Pause, Stop> {
+        match &self.wave.strands.0[..] {
+            [] => Ok(Pause::Exited),
+            [_] => Ok(Pause::AtBarrier),
+            [first, second, ..] => {
+                let (first, second) = if first.mask.trailing_zeros() < second.mask.trailing_zeros()
+                {
+                    (first, second)
+                } else {
+                    (second, first)
+                };
+                Err(FindingKind::Barrier
+                    .because(format!(
+                        "{}, but {}",
+                        self.waiter(first, "at the barrier"),
+                        self.waiter(second, "at the barrier")
+                    ))
+                    .into())
+            }
+        }
+    }
+
+    /// A sentence on where a strand waits.
+    pub(super) fn waiter(&self, strand: &Strand, how: &str) -> String {
+        let path: Vec<Pc> = strand.path().collect();
+        let places = path.iter().rev().take(3).map(|&pc| self.program.place(pc)).join(", called ");
+        format!("{} waits {how} {places}", self.thread_name(first_lane(strand.mask)))
+    }
+
+    /// Marks lanes that enter a block which the lanes at a barrier would have reached after it.
+    /// Optimised code merges an early exit with the code after a barrier, so it is exempt.
+    fn note_bypass(&mut self) {
+        let depth = self.strand.frames.len();
+        let is_passed = |waiting: &Strand| {
+            let place = waiting
+                .path()
+                .nth(depth)
+                .filter(|_| waiting.frames.starts_with(&self.strand.frames));
+            place.is_some_and(|pc| self.program.rejoins(pc).any(|start| start == self.strand.pc))
+        };
+        if self.wave.strands.at_barrier().any(is_passed) {
+            self.wave.bypassing |= self.strand.mask;
+        }
+    }
+
+    /// Fails if a running lane has gone around a barrier, and so has not simply exited.
+    #[inline]
+    pub(super) fn forbid_bypass(&self, goes_on_to: &str) -> Result<(), Stop> {
+        let lanes = self.wave.bypassing & self.strand.mask;
+        let Some(waiting) = self.wave.strands.at_barrier().next().filter(|_| lanes != 0) else {
+            return Ok(());
+        };
+        let (waiter, thread) =
+            (self.waiter(waiting, "at the barrier"), self.thread_name(first_lane(lanes)));
+        Err(FindingKind::Barrier
+            .because(format!(
+                "{waiter}, but {thread} skips it and goes on to {goes_on_to} {}",
+                self.place()
+            ))
+            .into())
+    }
+}

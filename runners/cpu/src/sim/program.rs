@@ -1,0 +1,370 @@
+//! A kernel, decoded once into flat operations that each run over a whole wave.
+//!
+//! Every value lives in rows: one 64-bit number for each lane, zero-extended from its width. A
+//! vector, an aggregate or a wider integer takes several rows. Nothing here refers to LLVM's
+//! objects, so CPU threads can share a program.
+
+use lowering::ir::SyncScope;
+
+use super::formula::{Computation, Lanes};
+use crate::Finding;
+use crate::memory::address::{self, LDS_APERTURE, STACK_APERTURE};
+
+/// The index of an operation.
+pub(crate) type Pc = u32;
+
+/// A row of a wave's registers, or of the program's constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Row(u32);
+
+impl Row {
+    const CONSTANT: u32 = 1 << 31;
+    const IN_FRAME: u32 = 1 << 30;
+    /// The constant 0, which also stands where an operation has no input or no output.
+    pub(crate) const ZERO: Self = Self::constant(0);
+
+    pub(crate) const fn constant(index: u32) -> Self {
+        Self(Self::CONSTANT | index)
+    }
+
+    /// A row counted from the start of the current call's frame.
+    pub(crate) const fn in_frame(index: u32) -> Self {
+        Self(Self::IN_FRAME | index)
+    }
+
+    /// A row counted from the start of the registers. The first ones, below every frame, carry
+    /// arguments and results, and are free for other uses between calls.
+    pub(crate) const fn absolute(index: u32) -> Self {
+        Self(index)
+    }
+
+    #[inline]
+    pub(crate) fn is_constant(self) -> bool {
+        self.0 & Self::CONSTANT != 0
+    }
+
+    #[inline]
+    pub(crate) fn is_in_frame(self) -> bool {
+        self.0 & Self::IN_FRAME != 0
+    }
+
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        (self.0 & (Self::IN_FRAME - 1)) as usize
+    }
+
+    /// The same row, for a frame that starts at `base`.
+    #[inline]
+    pub(crate) fn resolve(self, base: u32) -> Self {
+        if self.is_in_frame() { Self(self.0 - Self::IN_FRAME + base) } else { self }
+    }
+}
+
+pub(crate) struct Op {
+    pub action: Action,
+    /// Never one of the inputs.
+    pub out: Row,
+    pub inputs: [Row; 4],
+}
+
+/// What an operation does. Its inputs are listed in brackets.
+pub(crate) enum Action {
+    Compute(Computation),
+    /// Makes `width` bits undefined: a local variable, or a literal `undef`.
+    Undefine {
+        width: u32,
+        is_variable: bool,
+    },
+    Read(Special),
+    /// Reads from the kernel's arguments.
+    Argument {
+        offset: u64,
+        size: u32,
+    },
+    /// \[divisor\]
+    RequireNonZero,
+    Stop(Box<Finding>),
+
+    /// \[address\]
+    Load(Access),
+    /// \[address, value\]
+    Store(Access),
+    /// \[address, value, expected\]
+    Atomic(Access, Box<Atomic>),
+    /// \[destination, source, bytes\]; without a source access, the source is the repeated byte.
+    Transfer {
+        to: Access,
+        from: Option<Box<Access>>,
+    },
+    Fence(Order),
+    /// \[bytes\] Gives the offset of a new stack slot.
+    Allocate {
+        is_dynamic: bool,
+    },
+    SaveStack,
+    /// \[what `SaveStack` gave\]
+    RestoreStack,
+
+    Jump(Pc),
+    /// \[condition\]
+    Branch {
+        taken: Pc,
+        otherwise: Pc,
+    },
+    /// \[value\] The cases are sorted.
+    Switch {
+        cases: Box<[(u64, Pc)]>,
+        default: Pc,
+    },
+    /// \[function's address\]
+    Call(Signature),
+    Return,
+
+    /// \[vote\] `needs_fence` if it orders only what a release fence has published.
+    Barrier {
+        needs_fence: bool,
+    },
+    /// \[members\] Waits for the lanes that any lane names.
+    Converge {
+        orders_memory: bool,
+    },
+    /// Orders the active lanes' accesses, if a fence has published them.
+    WaveBarrier,
+    /// \[vote\]
+    Ballot,
+    /// \[value, source lane, what an inactive source gives\]
+    ReadLane {
+        width: u32,
+        inactive: InactiveLane,
+    },
+    /// \[value, members\] Gives the members that hold the same value.
+    Match,
+    /// \[value, members\]
+    Reduce(Computation),
+}
+
+impl Action {
+    /// The operations that this one can go to.
+    pub(crate) fn targets_mut(&mut self) -> Vec<&mut Pc> {
+        match self {
+            Self::Jump(target) => vec![target],
+            Self::Branch { taken, otherwise } => vec![taken, otherwise],
+            Self::Switch { cases, default } => {
+                cases.iter_mut().map(|(_, target)| target).chain([default]).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// What reading from a lane that is not active gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum InactiveLane {
+    Undefined,
+    Fallback,
+}
+
+/// A number that the launch or the hardware supplies. Axes count from x.
+#[derive(Clone, Copy)]
+pub(crate) enum Special {
+    Thread(usize),
+    Workgroup(usize),
+    BlockSize(usize),
+    GridSize(usize),
+    Lane,
+    Wave,
+    DynamicLds,
+    Clock,
+    /// The threads that voted at the last barrier.
+    BarrierVotes,
+}
+
+/// The memory that a pointer's type lets it reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Flat,
+    Global,
+    Lds,
+    Stack,
+}
+
+impl Reach {
+    /// What makes a flat address of such a pointer.
+    pub(crate) fn aperture(self) -> u64 {
+        match self {
+            Self::Flat | Self::Global => 0,
+            Self::Lds => LDS_APERTURE,
+            Self::Stack => STACK_APERTURE,
+        }
+    }
+}
+
+/// An access of 1, 2, 4 or 8 bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Access {
+    pub reach: Reach,
+    pub is_volatile: bool,
+    pub size: u32,
+    pub alignment: u32,
+    /// Added to the pointer, which wraps within `pointer_mask`.
+    pub offset: u64,
+    pub pointer_mask: u64,
+}
+
+/// The ordering that a fence or an atomic access gives.
+#[derive(Clone, Copy)]
+pub(crate) struct Order {
+    pub acquires: bool,
+    pub releases: bool,
+    pub scope: SyncScope,
+}
+
+pub(crate) struct Atomic {
+    pub effect: AtomicEffect,
+    pub order: Order,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum AtomicEffect {
+    Load,
+    Store,
+    Exchange,
+    CompareExchange,
+    /// Stores this function of the old value and the operand.
+    Update(Computation),
+}
+
+/// The rows that a call passes and gets back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Signature {
+    pub parameters: u32,
+    pub results: u32,
+}
+
+pub(crate) struct Routine {
+    pub name: String,
+    pub signature: Signature,
+    pub entry: Pc,
+    pub rows: u32,
+    /// The least stack that a call of it takes on a GPU.
+    pub stack_bytes: u64,
+}
+
+/// A basic block of a function that has not been optimised.
+pub(crate) struct SourceBlock {
+    pub start: Pc,
+    pub end: Pc,
+    /// The start of the nearest block that every path from here goes through.
+    pub rejoin: Option<Pc>,
+}
+
+/// LDS variables and stack slots each start a megabyte after the last, within 32 bits.
+pub(crate) mod slot {
+    const SHIFT: u32 = 20;
+    pub(crate) const COUNT: usize = 1 << (32 - SHIFT);
+    pub(crate) const MAX_BYTES: u64 = 1 << (SHIFT - 1);
+    /// An offset that is in no slot.
+    pub(crate) const NOWHERE: u64 = (1 << 31) - MAX_BYTES;
+
+    pub(crate) fn start(index: usize) -> u64 {
+        (index as u64) << SHIFT
+    }
+
+    /// The nearest slot, and the distance from its start.
+    #[inline]
+    pub(crate) fn locate(offset: i64) -> (usize, i64) {
+        let nearest = (offset + MAX_BYTES as i64) >> SHIFT;
+        let index = nearest as usize % COUNT;
+        // A 32-bit pointer just below slot 0 has wrapped.
+        (index, offset - (start(if nearest as usize == COUNT { COUNT } else { index }) as i64))
+    }
+}
+
+/// The part of a workgroup's LDS that is in one slot.
+#[derive(Clone, Default)]
+pub(crate) struct LdsVariable {
+    pub name: String,
+    pub static_bytes: u64,
+    pub element_size: u64,
+    /// Whether the launch's dynamic bytes follow.
+    pub is_dynamic: bool,
+}
+
+/// The objects that each launch adds to global memory, after the lasting ones.
+#[derive(Clone, Copy)]
+pub(crate) enum LaunchObject {
+    Arguments,
+    HiddenArguments,
+    DispatchPacket,
+}
+
+impl LaunchObject {
+    pub(crate) const COUNT: usize = 3;
+}
+
+/// Functions are this far apart, which leaves the low bits to member pointers.
+const FUNCTION_SPACING: u64 = 256;
+
+/// The address of the module's function with that index.
+pub(crate) fn function_address(index: usize) -> u64 {
+    address::CODE + index as u64 * FUNCTION_SPACING
+}
+
+pub(crate) struct Program {
+    pub ops: Vec<Op>,
+    pub constants: Vec<Lanes>,
+    /// By index in the module; `None` for a function that the kernel cannot call.
+    pub routines: Vec<Option<Routine>>,
+    pub entry: Pc,
+    /// The rows below every frame, and those of the kernel's frame.
+    pub passing_rows: u32,
+    pub kernel_rows: u32,
+    pub wave_size: u32,
+    /// Whether lanes that wait for each other across a branch make progress.
+    pub lanes_are_independent: bool,
+    pub max_threads: Option<u64>,
+    pub argument_offsets: Vec<u64>,
+    pub argument_bytes: u64,
+    /// By slot.
+    pub lds: Vec<LdsVariable>,
+    /// The bytes of LDS that have a fixed place, and of those that the back end has yet to place.
+    pub placed_lds: u64,
+    pub unplaced_lds: u64,
+    /// Whether anything but a barrier or a whole wave's synchronisation can order two accesses.
+    pub can_synchronise: bool,
+    /// Sorted by `start`.
+    pub source_blocks: Vec<SourceBlock>,
+    /// For each operation, an index into `places`.
+    pub place_of: Vec<u32>,
+    pub places: Vec<String>,
+    /// What to call the stack slot or the variable that an operation makes; sorted.
+    pub slot_names: Vec<(Pc, String)>,
+}
+
+impl Program {
+    /// Where an operation came from: "at file:line", or else "in `function`".
+    pub(crate) fn place(&self, pc: Pc) -> &str {
+        &self.places[self.place_of[pc as usize] as usize]
+    }
+
+    pub(crate) fn slot_name(&self, pc: Pc) -> &str {
+        self.slot_names
+            .binary_search_by_key(&pc, |(pc, _)| *pc)
+            .map_or("a stack slot", |at| &self.slot_names[at].1)
+    }
+
+    pub(crate) fn routine_at(&self, address: u64) -> Option<&Routine> {
+        let offset =
+            address.checked_sub(address::CODE).filter(|offset| offset % FUNCTION_SPACING == 0)?;
+        self.routines.get((offset / FUNCTION_SPACING) as usize)?.as_ref()
+    }
+
+    /// The starts of the blocks that every path from `pc` goes through, in unoptimised code.
+    pub(crate) fn rejoins(&self, pc: Pc) -> impl Iterator<Item = Pc> {
+        let rejoin = |pc: Pc| {
+            let at = self.source_blocks.partition_point(|block| block.end <= pc);
+            self.source_blocks.get(at).filter(|block| block.start <= pc)?.rejoin
+        };
+        std::iter::successors(rejoin(pc), move |&pc| rejoin(pc))
+    }
+}

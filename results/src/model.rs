@@ -1,0 +1,313 @@
+//! What a run found. This is the result file's format, so fields may be added but not changed.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// The version of the result file.
+pub const FORMAT: u32 = 1;
+
+/// A result file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    /// The version of this format.
+    pub format: u32,
+    /// What the cases ran with.
+    pub run: Run,
+    /// One result for each case and device.
+    pub cases: Vec<CaseResult>,
+}
+
+impl Results {
+    /// Whether every case went as expected.
+    pub fn all_expected(&self) -> bool {
+        !self.cases.iter().any(|case| case.status.fails_the_run())
+    }
+}
+
+/// What the cases of a run have in common.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    /// When it started, in RFC 3339 form.
+    pub started: String,
+    /// How long it took.
+    pub seconds: f64,
+    /// The seed of random inputs and of schedules.
+    pub seed: u64,
+    /// The version of wavecheck, LLVM and each tool.
+    pub toolchain: BTreeMap<String, String>,
+    /// The devices that were found.
+    pub devices: Vec<DeviceRecord>,
+    /// The part of the cases that this run was given.
+    pub shard: Option<Shard>,
+    /// How many cases it set out to run. With fewer results, it was cut short.
+    pub selected: usize,
+}
+
+/// A device.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceRecord {
+    /// `cuda`, `hip`, `emu` or `sim`.
+    pub device: String,
+    /// The GPU's model; none for a CPU device.
+    pub model: Option<String>,
+    /// The driver's version; none for a CPU device.
+    pub driver: Option<String>,
+}
+
+/// Part `index` of `count`, written `K/N`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    /// Which part, from 1.
+    pub index: u64,
+    /// How many parts there are.
+    pub count: u64,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
+        let shard = numbers.map(|(index, count)| Self { index, count });
+        shard
+            .filter(|shard| (1..=shard.count).contains(&shard.index))
+            .ok_or("write K/N, with K from 1 to N")
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}/{}", self.index, self.count)
+    }
+}
+
+/// How one case went on one device.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CaseResult {
+    /// Such as `reduce/sum[gfx942,lds-args,O2,BLOCK=64]`.
+    pub id: String,
+    /// The suite's name.
+    pub suite: String,
+    /// The test's name.
+    pub test: String,
+    /// The GPU architecture.
+    pub target: String,
+    /// The passes, joined by `+`.
+    pub lowering: String,
+    /// The optimisation level.
+    pub opt: String,
+    /// The test's own axes.
+    pub params: IndexMap<String, Param>,
+    /// The device that the case was given to.
+    pub device: String,
+    /// The GPU's model; none for a CPU device.
+    #[serde(default)]
+    pub model: Option<String>,
+    /// Whether the device ran it. A case may end before that, or have nothing to launch.
+    #[serde(default)]
+    pub launched: bool,
+    /// The verdict.
+    pub status: Status,
+    /// The kind of failure, expected or not.
+    pub cause: Option<Cause>,
+    /// What went wrong, or why the case was skipped.
+    pub message: Option<String>,
+    /// Why the suite expects this case to fail.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub xfail_reason: Option<String>,
+    /// The static LDS of the test's largest kernel.
+    pub lds: Lds,
+    /// What the reference run covered; none if nothing was to be launched.
+    #[serde(default)]
+    pub race_check: Option<RaceCheck>,
+    /// The time that the launches took on a GPU, under `--bench`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
+    /// The time that the whole case took.
+    #[serde(default)]
+    pub seconds: f64,
+    /// The command that runs this case again.
+    #[serde(default)]
+    pub rerun: String,
+}
+
+/// The value of a test's own axis.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+#[allow(missing_docs)]
+pub enum Param {
+    Int(i64),
+    Float(f64),
+    Text(String),
+}
+
+impl fmt::Display for Param {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Int(value) => write!(out, "{value}"),
+            Self::Float(value) => write!(out, "{value:?}"),
+            Self::Text(text) => out.write_str(text),
+        }
+    }
+}
+
+/// Declares an enum whose variants each have a word, which files and people both read.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$attribute])* #[serde(rename = $word)] $variant,)*
+        }
+
+        impl $name {
+            /// Every variant.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The word for it.
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)*
+                }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.pad(self.word())
+            }
+        }
+    };
+}
+
+words! {
+    /// A case's verdict.
+    #[derive(Default)]
+    Status {
+        /// Every check held.
+        Pass = "pass",
+        /// A check did not hold.
+        Fail = "fail",
+        /// The case cannot be run here.
+        #[default]
+        Skip = "skip",
+        /// It failed, as the suite expects.
+        Xfail = "xfail",
+        /// It passed, though the suite expects it to fail.
+        Xpass = "xpass",
+        /// Repeats of it disagreed.
+        Flaky = "flaky",
+    }
+}
+
+impl Status {
+    /// Whether a case with this status makes the run exit with 1.
+    pub fn fails_the_run(self) -> bool {
+        matches!(self, Self::Fail | Self::Xpass | Self::Flaky)
+    }
+}
+
+words! {
+    /// The kind of a failure.
+    Cause {
+        /// A compiler or a pass refused the kernel.
+        Compile = "compile",
+        /// A compiler, or the process that ran a CPU device, died.
+        Crash = "crash",
+        /// The kernel's LDS bytes break a rule, the plan or the GPU's limit.
+        Lds = "lds",
+        /// The machine code lacks a required instruction or has a forbidden one.
+        Code = "code",
+        /// Two threads touched the same memory without synchronisation.
+        Race = "race",
+        /// An access was outside its object, or misaligned.
+        OutOfBounds = "out-of-bounds",
+        /// A value that nothing had written was used.
+        Uninitialized = "uninitialized",
+        /// The threads of a wave disagreed about a barrier.
+        Barrier = "barrier",
+        /// The kernel trapped, or the driver reported an error.
+        Fault = "fault",
+        /// A step ran out of time.
+        Timeout = "timeout",
+        /// A CPU device met something that it cannot execute.
+        Unsupported = "unsupported",
+        /// The numbers are wrong.
+        Mismatch = "mismatch",
+    }
+}
+
+words! {
+    /// How much of a test the reference run checked for races and memory errors.
+    RaceCheck {
+        /// Every workgroup.
+        Whole = "whole",
+        /// A sample of the workgroups.
+        Sampled = "sampled",
+        /// Nothing, because the test says `sanitize: false`.
+        Disabled = "disabled",
+        /// Nothing, because `sim` cannot run the unoptimised kernel.
+        Unavailable = "unavailable",
+    }
+}
+
+/// A kernel's static LDS, in bytes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lds {
+    /// What the lowering laid out; none under `vendor`.
+    pub planned: Option<u64>,
+    /// What the code object or `ptxas -v` says.
+    pub reported: Option<u64>,
+    /// What the GPU's driver says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub driver: Option<u64>,
+    /// How many workgroups fit a compute unit, dynamic LDS included; none if LDS sets no limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub occupancy: Option<u64>,
+    /// Where the lowering put each variable.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub layout: Vec<LdsVariable>,
+}
+
+/// A variable's place in LDS. Variables may overlap, and a dynamic array has size 0.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LdsVariable {
+    /// The name, demangled.
+    pub name: String,
+    /// The first byte.
+    pub offset: u64,
+    /// The number of bytes.
+    pub size: u64,
+}
+
+/// The time of all of a case's launches, from device events.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    /// The median, in microseconds.
+    pub median_us: f64,
+    /// The distance between the first and third quartile, in microseconds.
+    pub spread_us: f64,
+    /// How many runs were timed.
+    pub samples: usize,
+}
+
+impl Timing {
+    /// Summarises times in microseconds; `None` if there are none.
+    pub fn of(mut samples: Vec<f64>) -> Option<Self> {
+        samples.sort_by(f64::total_cmp);
+        let last = samples.len().checked_sub(1)?;
+        let median_us = f64::midpoint(samples[last / 2], samples[samples.len() / 2]);
+        Some(Self {
+            median_us,
+            spread_us: samples[last - last / 4] - samples[last / 4],
+            samples: samples.len(),
+        })
+    }
+}

@@ -1,0 +1,204 @@
+//! What one test does for one choice of its params: buffers, and the launches over them.
+
+use lowering::launch::{Argument, Launch, Pointer};
+use lowering::{Field, Interface, Signature, source_name};
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Criteria, Element, Values};
+use crate::suite::{Problem, Span};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Program {
+    pub buffers: Vec<BufferSpec>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct BufferSpec {
+    pub name: String,
+    /// Whether this is one of the module's variables.
+    pub is_global: bool,
+    pub element: Element,
+    pub len: usize,
+    pub init: Option<Values>,
+    pub expect: Option<Expectation>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Expectation {
+    /// `None` for whatever the reference run gives.
+    pub values: Option<Values>,
+    pub criteria: Criteria,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub kernel: String,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_lds: u32,
+    pub stack: u32,
+    pub args: Vec<(Arg, Span)>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Arg {
+    /// A position in [`Program::buffers`], and the bytes from that buffer's start.
+    Buffer(usize, u64),
+    Null,
+    Scalar(Element, u64),
+}
+
+/// A [`Program`] fitted to a module.
+pub(crate) struct Bound {
+    pub launches: Vec<Launch>,
+    /// For each buffer that is a variable of the module, its symbol.
+    pub symbols: Vec<Option<String>>,
+}
+
+impl Program {
+    pub(crate) fn expects_reference(&self) -> bool {
+        self.buffers.iter().any(BufferSpec::expects_reference)
+    }
+
+    /// Finds the kernels and variables, and lays the arguments out as the kernels take them.
+    pub(crate) fn bind(&self, interface: &Interface) -> Result<Bound, Problem> {
+        let symbols = self
+            .buffers
+            .iter()
+            .map(|buffer| buffer.is_global.then(|| buffer.symbol(interface)).transpose());
+        let launches = self.steps.iter().map(|step| step.bind(interface));
+        Ok(Bound {
+            symbols: symbols.collect::<Result<_, _>>()?,
+            launches: launches.collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+impl BufferSpec {
+    pub(crate) fn size(&self) -> usize {
+        self.len * self.element.size()
+    }
+
+    pub(crate) fn expects_reference(&self) -> bool {
+        self.expect.as_ref().is_some_and(|expect| expect.values.is_none())
+    }
+
+    fn symbol(&self, interface: &Interface) -> Result<String, Problem> {
+        let (symbol, size) =
+            interface.variable(&self.name).map_err(|why| self.span.problem(why))?;
+        if self.size() as u64 > *size {
+            let Self { name, len, element, .. } = self;
+            return Err(self.span.problem(format!(
+                "`{name}` has {size} bytes, too few for {len} elements of {element}"
+            )));
+        }
+        Ok(symbol.clone())
+    }
+}
+
+impl Step {
+    fn bind(&self, interface: &Interface) -> Result<Launch, Problem> {
+        let signature = interface.kernel(&self.kernel).map_err(|why| self.span.problem(why))?;
+        let misfit = |span: Span, why: String| span.problem(why).advise(describe(signature));
+        let mut args = self.args.iter().copied().peekable();
+        let mut arguments = Vec::new();
+        for parameter in &signature.parameters {
+            let mut argument =
+                Argument { bytes: vec![0; parameter.size as usize], pointers: Vec::new() };
+            for (field, at) in &parameter.fields {
+                let at = *at as usize;
+                match args.next_if(|(arg, _)| arg.fits(field)) {
+                    Some((Arg::Buffer(buffer, offset), _)) => {
+                        argument.pointers.push(Pointer { at, buffer, offset })
+                    }
+                    Some((Arg::Scalar(element, bits), _)) => {
+                        argument.bytes[at..][..element.size()]
+                            .copy_from_slice(&bits.to_le_bytes()[..element.size()]);
+                    }
+                    Some((Arg::Null, _)) => {}
+                    None if *field == Field::ByteOrPadding => {}
+                    None => {
+                        let wanted = describe_field(field);
+                        return Err(match args.peek() {
+                            Some((arg, span)) => misfit(
+                                *span,
+                                format!(
+                                    "this is {}, but the kernel takes {wanted} here",
+                                    arg.describe()
+                                ),
+                            ),
+                            None => misfit(
+                                self.span,
+                                format!("there are too few arguments: the next would be {wanted}"),
+                            ),
+                        });
+                    }
+                }
+            }
+            arguments.push(argument);
+        }
+        if let Some((_, span)) = args.next() {
+            return Err(misfit(span, "the kernel does not take this many arguments".to_owned()));
+        }
+        let &Self { grid, block, dynamic_lds, stack, .. } = self;
+        Ok(Launch { kernel: signature.symbol.clone(), grid, block, dynamic_lds, stack, arguments })
+    }
+}
+
+impl Arg {
+    fn fits(self, field: &Field) -> bool {
+        let Self::Scalar(element, _) = self else {
+            // An address may be passed as an integer.
+            return matches!(field, Field::Pointer | Field::Int(8));
+        };
+        let size = element.size() as u64;
+        match (element, element.integers()) {
+            (_, Some(_)) => {
+                *field == Field::Int(size) || (*field == Field::ByteOrPadding && size == 1)
+            }
+            // The SDKs wrap 16-bit floats in a struct that holds their bits.
+            (Element::Bf16, _) => matches!(field, Field::BFloat | Field::Int(2)),
+            (Element::F16, _) => matches!(field, Field::Float(2) | Field::Int(2)),
+            _ => *field == Field::Float(size),
+        }
+    }
+
+    fn describe(self) -> String {
+        match self {
+            Self::Buffer(..) => "a buffer".to_owned(),
+            Self::Null => "a null pointer".to_owned(),
+            Self::Scalar(element, _) => format!("a scalar {element}"),
+        }
+    }
+}
+
+fn describe(signature: &Signature) -> String {
+    let parameters = signature.parameters.iter().map(|parameter| {
+        let fields = parameter
+            .fields
+            .iter()
+            .map(|(field, _)| describe_field(field))
+            .collect::<Vec<_>>()
+            .join(", ");
+        if parameter.fields.len() == 1 { fields } else { format!("{{ {fields} }}") }
+    });
+    format!(
+        "`{}` takes ({})",
+        source_name(&signature.symbol),
+        parameters.collect::<Vec<_>>().join(", ")
+    )
+}
+
+fn describe_field(field: &Field) -> String {
+    match field {
+        Field::Pointer => "a pointer".to_owned(),
+        Field::Int(bytes) => format!("an i{0} or u{0}", 8 * bytes),
+        Field::Float(bytes) => format!("an f{}", 8 * bytes),
+        Field::BFloat => "a bf16".to_owned(),
+        Field::ByteOrPadding => "a byte or padding".to_owned(),
+        Field::Unsupported(ty) => format!("a `{ty}`, which a suite cannot pass"),
+    }
+}

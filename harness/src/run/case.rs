@@ -1,0 +1,314 @@
+//! One case from source to verdict.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use lowering::{Artifact, Interface, Vendor};
+use results::{CaseResult, Cause, RaceCheck, Timing};
+use tempfile::TempDir;
+
+use super::checks::Checks;
+use super::prepare::{Planned, SharedIr};
+use super::protocol::{Answer, Compiled, Input, Job, Ran, Task};
+use super::verdict::{Findings, blank_result, judge};
+use super::{Loss, Request, Response, Settings, Workers};
+use crate::{Case, Code, DeviceInfo, Failure, Mode};
+
+/// Past this many threads in a launch, the reference run takes a sample of the workgroups.
+const SAMPLE_ABOVE: u64 = 1 << 18;
+/// The time that a CPU device has, after its deadline, to say where the kernel is stuck.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Why a case goes no further.
+#[derive(Clone, Debug)]
+pub(super) enum Halt {
+    Fail(Failure),
+    Skip(String),
+    Stop(Stop),
+}
+
+/// Why no case goes any further.
+#[derive(Clone, Debug)]
+pub(super) enum Stop {
+    Environment(String),
+    Interrupted,
+}
+
+/// What a reference run found.
+#[derive(Clone)]
+pub(super) struct Reference {
+    coverage: RaceCheck,
+    failure: Option<Failure>,
+    outputs: Option<Arc<TempDir>>,
+}
+
+pub(super) struct Runner<'a> {
+    settings: &'a Settings,
+    workers: &'a dyn Workers,
+    llvm: String,
+    unfinished: AtomicUsize,
+}
+
+impl<'a> Runner<'a> {
+    pub(super) fn new(settings: &'a Settings, workers: &'a dyn Workers, cases: usize) -> Self {
+        Self { settings, workers, llvm: lowering::ir::llvm_version(), unfinished: cases.into() }
+    }
+
+    pub(super) fn run(&self, planned: &Planned<'_>) -> Result<CaseResult, Stop> {
+        let (case, started) = (planned.case, Instant::now());
+        let (mut result, mut findings) =
+            (blank_result(case, &self.settings.command), Findings::default());
+        match self.examine(planned, &mut result, &mut findings) {
+            Ok(()) => {}
+            Err(Halt::Fail(failure)) => findings.certain.insert(0, failure),
+            Err(Halt::Skip(why)) => findings.skip = Some(why),
+            Err(Halt::Stop(stop)) => return Err(stop),
+        }
+        case.with_facts(&self.llvm, |facts| judge(case.test, facts, findings, &mut result));
+        result.seconds = (started.elapsed().as_secs_f64() * 1e3).round() / 1e3;
+        self.unfinished.fetch_sub(1, Ordering::Relaxed);
+        Ok(result)
+    }
+
+    fn examine(
+        &self,
+        planned: &Planned<'_>,
+        result: &mut CaseResult,
+        findings: &mut Findings,
+    ) -> Result<(), Halt> {
+        let case @ &Case { variant, device, target, .. } = planned.case;
+        let has_launches = !variant.program.steps.is_empty();
+        if has_launches && !device.targets.contains(&target) {
+            let model = device.model().map(|model| format!(" ({model})")).unwrap_or_default();
+            return Err(Halt::Skip(format!("{}{model} cannot load {target} code", device.name)));
+        }
+        let artifact = self.build(planned)?;
+        let mut checks = Checks::new(variant, &artifact).map_err(Halt::Fail)?;
+        let launched = match checks.fit_in_lds() {
+            Ok(()) if has_launches => {
+                self.launch(planned, &artifact, &mut checks, result, findings)
+            }
+            fits => fits.map_err(Halt::Fail),
+        };
+        case.with_facts(&self.llvm, |facts| checks.conclude(facts, result, findings));
+        launched
+    }
+
+    fn launch(
+        &self,
+        planned: &Planned<'_>,
+        artifact: &Artifact,
+        checks: &mut Checks<'_>,
+        result: &mut CaseResult,
+        findings: &mut Findings,
+    ) -> Result<(), Halt> {
+        let case @ &Case { device, target, .. } = planned.case;
+        let reference = planned.reference.get(|ir| self.reference(case, ir))?;
+        result.race_check = Some(reference.coverage);
+        reference.failure.map_or(Ok(()), |failure| Err(Halt::Fail(failure)))?;
+        result.launched = true;
+        for repeat in 0..self.settings.repeat {
+            let ptx = artifact
+                .assembly
+                .clone()
+                .filter(|_| target.vendor() == Vendor::Nvidia && device.gpu.is_some());
+            let code =
+                Code { target, ir: artifact.bitcode.clone(), binary: artifact.binary.clone(), ptx };
+            let mut job =
+                self.job(case, device, code, &artifact.interface, reference.outputs.as_deref());
+            job.mode.schedule = self.settings.seed.wrapping_add(repeat);
+            job.mode.timed_runs = self.settings.timed_runs;
+            job.keep_in =
+                self.settings.artifacts.as_ref().map(|root| root.join(file_name(&case.id)));
+            let Ran { observed, failures } = match self.execute(job) {
+                Err(Halt::Fail(failure)) => Ran { observed: None, failures: vec![failure] },
+                other => other?,
+            };
+            if let Some(observed) = observed {
+                checks.driver_lds = observed.driver_lds;
+                result.timing = Timing::of(observed.microseconds);
+            }
+            findings.runs.push(failures);
+        }
+        Ok(())
+    }
+
+    pub(super) fn compile(&self, case: &Case<'_>, ir: &SharedIr) -> Result<Arc<Compiled>, Halt> {
+        ir.get(|input| {
+            match self.ask(
+                Task::FrontEnd(input.clone()),
+                self.compile_timeout(case),
+                Cause::Crash,
+                "the front end",
+            )? {
+                Answer::Compiled(compiled) => lasting(compiled),
+                _ => Err(out_of_step()),
+            }
+        })?
+    }
+
+    fn build(&self, planned: &Planned<'_>) -> Result<Arc<Artifact>, Halt> {
+        let (case, ir) = (planned.case, self.compile(planned.case, &planned.ir)?);
+        planned.artifact.get(|build| {
+            let task = Task::Build(Input {
+                name: case.variant.source.file_name(),
+                ir,
+                build: build.clone(),
+            });
+            match self.ask(task, self.compile_timeout(case), Cause::Crash, "the compiler")? {
+                Answer::Built(artifact) => lasting(artifact),
+                _ => Err(out_of_step()),
+            }
+        })?
+    }
+
+    /// Runs the unoptimised, unlowered kernel on the reference device.
+    fn reference(&self, case: &Case<'_>, ir: &SharedIr) -> Result<Reference, Halt> {
+        let (sanitize, is_needed) = (case.test.sanitize, case.variant.program.expects_reference());
+        let mut reference = Reference {
+            coverage: if sanitize { RaceCheck::Whole } else { RaceCheck::Disabled },
+            failure: None,
+            outputs: None,
+        };
+        if !sanitize && !is_needed {
+            return Ok(reference);
+        }
+        let outputs = is_needed.then(|| TempDir::with_prefix("wavecheck-")).transpose();
+        reference.outputs = outputs
+            .map_err(|why| {
+                Halt::Stop(Stop::Environment(format!("cannot make a temporary folder: {why}")))
+            })?
+            .map(Arc::new);
+        let failure = match self.compile(case, ir) {
+            Ok(compiled) => {
+                let code = Code {
+                    target: ir.input.target,
+                    ir: compiled.ir.to_vec(),
+                    binary: None,
+                    ptx: None,
+                };
+                let mut job = self.job(
+                    case,
+                    &self.settings.reference_device,
+                    code,
+                    &compiled.interface,
+                    reference.outputs.as_deref(),
+                );
+                (job.is_reference, job.mode.sample_above) =
+                    (true, (!is_needed).then_some(SAMPLE_ABOVE));
+                let Ran { observed, failures } = self.execute(job)?;
+                if observed.is_some_and(|observed| observed.sampled) {
+                    reference.coverage = RaceCheck::Sampled;
+                }
+                failures.into_iter().next()
+            }
+            Err(Halt::Fail(failure)) if failure.cause == Cause::Compile => Some(failure),
+            Err(halt) => return Err(halt),
+        };
+        match failure {
+            Some(Failure { cause: Cause::Unsupported | Cause::Compile, .. }) if !is_needed => {
+                reference.coverage = RaceCheck::Unavailable
+            }
+            Some(Failure { cause, message }) => {
+                reference.failure = Some(Failure::new(
+                    cause,
+                    format!("{message}\n(in the reference run: the unoptimised kernel on sim)"),
+                ));
+            }
+            None => {}
+        }
+        Ok(reference)
+    }
+
+    fn job(
+        &self,
+        case: &Case<'_>,
+        device: &DeviceInfo,
+        code: Code,
+        interface: &Interface,
+        reference: Option<&TempDir>,
+    ) -> Job {
+        let &Settings { jobs, seed, timeout, .. } = self.settings;
+        // The last cases of a run, or its only one, may spread over the cores that are left idle.
+        let threads = (jobs / self.unfinished.load(Ordering::Relaxed).max(1)).max(1);
+        Job {
+            device: device.clone(),
+            code,
+            interface: interface.clone(),
+            program: case.variant.program.clone(),
+            seed,
+            mode: Mode {
+                schedule: seed,
+                check_races: case.test.sanitize,
+                threads,
+                ..Mode::default()
+            },
+            time_limit: case.test.timeout.unwrap_or(timeout),
+            reference: reference.map_or_else(PathBuf::new, |folder| folder.path().to_owned()),
+            is_reference: false,
+            keep_in: None,
+        }
+    }
+
+    fn execute(&self, job: Job) -> Result<Ran, Halt> {
+        let (timeout, death) = match job.device.gpu {
+            Some(_) => (job.time_limit, Cause::Fault),
+            None => (job.time_limit.saturating_add(GRACE), Cause::Crash),
+        };
+        let what = format!("the run on {}", job.device.name);
+        match self.ask(Task::Run(Box::new(job)), timeout, death, &what)? {
+            Answer::Ran(ran) => Ok(ran),
+            _ => Err(out_of_step()),
+        }
+    }
+
+    /// A test's own timeout may lengthen compilation, but a short one is meant for its kernel.
+    fn compile_timeout(&self, case: &Case<'_>) -> Duration {
+        case.test.timeout.unwrap_or_default().max(self.settings.timeout)
+    }
+
+    /// Asks a worker. If it dies, that is a failure of `what` with the cause `death`.
+    fn ask(&self, task: Task, timeout: Duration, death: Cause, what: &str) -> Result<Answer, Halt> {
+        Err(match self.workers.submit(&Request(task), timeout) {
+            Ok(Response(Answer::Broken(why))) => Halt::Stop(Stop::Environment(why)),
+            Ok(Response(answer)) => return Ok(answer),
+            Err(Loss::Interrupted) => Halt::Stop(Stop::Interrupted),
+            Err(Loss::Died(how)) => Halt::Fail(Failure::new(death, format!("{what} died: {how}"))),
+            Err(Loss::TimedOut) => Halt::Fail(Failure::new(
+                Cause::Timeout,
+                format!("{what} did not end within {timeout:?}, and was killed"),
+            )),
+        })
+    }
+}
+
+/// The inner result is kept for every case that shares the work. A crash is tried again.
+fn lasting<T>(outcome: Result<T, lowering::Error>) -> Result<Result<T, Halt>, Halt> {
+    use lowering::Error;
+    match outcome {
+        Ok(done) => Ok(Ok(done)),
+        Err(Error::Invalid(why) | Error::Refused(why)) => {
+            Ok(Err(Halt::Fail(Failure::new(Cause::Compile, why))))
+        }
+        Err(error @ Error::OtherVendor(_)) => Ok(Err(Halt::Skip(error.to_string()))),
+        Err(Error::Crashed(why)) => Err(Halt::Fail(Failure::new(Cause::Crash, why))),
+        Err(Error::Toolchain(why)) => Err(Halt::Stop(Stop::Environment(why))),
+    }
+}
+
+fn out_of_step() -> Halt {
+    Halt::Stop(Stop::Environment("a worker answered another question than it was asked".to_owned()))
+}
+
+/// `name` as one file name. If it had to be changed, a hash keeps it apart from others.
+pub(super) fn file_name(name: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=".contains(c);
+    let plain: String = name.chars().take(160).map(|c| if is_plain(c) { c } else { '_' }).collect();
+    if plain == name {
+        plain
+    } else {
+        format!("{plain}{:08x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32)
+    }
+}

@@ -1,0 +1,184 @@
+//! The checks on a case's machine code: its LDS bytes and its instructions.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use lowering::{Artifact, LdsUsage, function_listing, source_name};
+use results::{CaseResult, Cause, Lds, LdsVariable};
+use wildmatch::WildMatch;
+
+use super::verdict::Findings;
+use crate::Failure;
+use crate::suite::{CodeRule, Facts, LdsRule, Variant};
+
+pub(super) struct Checks<'a> {
+    variant: &'a Variant,
+    artifact: &'a Artifact,
+    /// The symbols of the kernels under test.
+    kernels: Vec<String>,
+    /// What the driver has said of each kernel, once a GPU has loaded it.
+    pub driver_lds: BTreeMap<String, u64>,
+}
+
+impl<'a> Checks<'a> {
+    pub(super) fn new(variant: &'a Variant, artifact: &'a Artifact) -> Result<Self, Failure> {
+        match variant.kernels(&artifact.interface) {
+            Ok(kernels) if !kernels.is_empty() => {
+                Ok(Self { variant, artifact, kernels, driver_lds: BTreeMap::new() })
+            }
+            Ok(_) => Err(Failure::new(Cause::Compile, "the module has no kernel")),
+            Err(problem) => Err(Failure::new(Cause::Compile, problem.message)),
+        }
+    }
+
+    /// Fails if a launch needs more LDS than the target has, which no device should be left to find.
+    pub(super) fn fit_in_lds(&self) -> Result<(), Failure> {
+        let (target, limit) = (self.artifact.target, self.artifact.target.lds_limit());
+        self.kernels.iter().try_for_each(|kernel| match (self.bytes(kernel).unwrap_or(0), self.dynamic_bytes(kernel)) {
+            (fixed, dynamic) if fixed + dynamic > limit => {
+                Err(lds_failure(kernel, format!("needs {fixed} static and {dynamic} dynamic bytes of LDS, and {target} has {limit}")))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    /// Applies the rules that match, and records the LDS of the largest kernel.
+    pub(super) fn conclude(
+        &self,
+        facts: &Facts<'_>,
+        result: &mut CaseResult,
+        findings: &mut Findings,
+    ) {
+        let Some(largest) = self.kernels.iter().rev().max_by_key(|kernel| self.bytes(kernel))
+        else {
+            return;
+        };
+        result.lds = self.record(largest);
+        findings.certain.extend(self.kernels.iter().filter_map(|kernel| self.disagreement(kernel)));
+        for rule in self.variant.lds.iter().filter(|rule| rule.when.matches(facts)) {
+            let named = rule
+                .kernel
+                .as_ref()
+                .and_then(|(name, _)| self.artifact.interface.kernel(name).ok());
+            let kernel = named.map_or(largest, |signature| &signature.symbol);
+            match self.bytes(kernel) {
+                Some(bytes) => findings
+                    .certain
+                    .extend(broken_bound(rule, bytes).map(|why| lds_failure(kernel, why))),
+                None => {
+                    findings.skip = Some(
+                        "the `lds` rules need ptxas, which `scripts/setup` installs".to_owned(),
+                    )
+                }
+            }
+        }
+        for rule in self.variant.code.iter().filter(|rule| rule.when.matches(facts)) {
+            let broken =
+                broken_code_rule(rule, self.artifact.assembly.as_deref().unwrap_or_default());
+            findings.certain.extend(
+                broken.map(|why| Failure::new(Cause::Code, format!("`{}` {why}", rule.function))),
+            );
+        }
+    }
+
+    fn usage(&self, kernel: &str) -> LdsUsage {
+        self.artifact.lds.get(kernel).copied().unwrap_or(LdsUsage {
+            planned: None,
+            reported: None,
+            agrees: true,
+        })
+    }
+
+    fn bytes(&self, kernel: &str) -> Option<u64> {
+        self.usage(kernel).reported.or_else(|| self.driver_lds.get(kernel).copied())
+    }
+
+    fn dynamic_bytes(&self, kernel: &str) -> u64 {
+        let steps = self.variant.program.steps.iter().filter(|step| step.dynamic_lds > 0);
+        let own = steps.filter(|step| {
+            self.artifact.interface.kernel(&step.kernel).is_ok_and(|found| found.symbol == kernel)
+        });
+        own.map(|step| step.dynamic_lds.into()).max().unwrap_or(0)
+    }
+
+    fn disagreement(&self, kernel: &str) -> Option<Failure> {
+        let LdsUsage { planned, reported, agrees } = self.usage(kernel);
+        let (reported, driver) = (reported?, self.driver_lds.get(kernel).copied());
+        let why = match driver.filter(|&driver| driver != reported) {
+            Some(driver) => format!(
+                "takes {reported} bytes of LDS by its machine code, but {driver} by the driver"
+            ),
+            None if agrees => return None,
+            None => format!(
+                "takes {reported} bytes of LDS, but the lowering planned {}",
+                planned.unwrap_or(0)
+            ),
+        };
+        Some(lds_failure(kernel, why))
+    }
+
+    fn record(&self, kernel: &str) -> Lds {
+        let LdsUsage { planned, reported, .. } = self.usage(kernel);
+        let variables = self
+            .artifact
+            .plan
+            .iter()
+            .filter_map(|plan| plan.get(kernel))
+            .flat_map(|plan| &plan.variables);
+        Lds {
+            planned,
+            reported,
+            driver: self.driver_lds.get(kernel).copied(),
+            occupancy: self.bytes(kernel).and_then(|bytes| {
+                self.artifact.target.workgroups_per_unit(bytes + self.dynamic_bytes(kernel))
+            }),
+            layout: variables
+                .map(|each| LdsVariable {
+                    name: each.name.clone(),
+                    offset: each.offset,
+                    size: each.size,
+                })
+                .collect(),
+        }
+    }
+}
+
+fn lds_failure(kernel: &str, why: String) -> Failure {
+    Failure::new(Cause::Lds, format!("`{}` {why}", source_name(kernel)))
+}
+
+fn broken_bound(rule: &LdsRule, bytes: u64) -> Option<String> {
+    let wanted = match (*rule.allowed.start(), *rule.allowed.end()) {
+        _ if rule.allowed.contains(&bytes) => return None,
+        (least, most) if least == most => format!("exactly {least}"),
+        (least, _) if bytes < least => format!("at least {least}"),
+        (_, most) => format!("at most {most}"),
+    };
+    Some(format!("takes {bytes} bytes of LDS, and the suite wants {wanted}"))
+}
+
+fn broken_code_rule(rule: &CodeRule, assembly: &str) -> Option<String> {
+    let Some(listing) = function_listing(assembly, &rule.function) else {
+        return Some("is not in the machine code: it is misspelt, or was inlined".to_owned());
+    };
+    // A PTX instruction may start with a predicate.
+    let mnemonic = |line: &'_ str| {
+        line.split_whitespace().find(|word| !word.starts_with('@')).unwrap_or_default().to_owned()
+    };
+    let matching = |pattern: &str| {
+        let glob = WildMatch::new_case_insensitive(&format!("{pattern}*"));
+        listing.iter().find(|line| glob.matches(&mnemonic(line)))
+    };
+    if let Some(missing) = rule.require.iter().find(|pattern| matching(pattern).is_none()) {
+        return Some(format!(
+            "has no `{missing}` instruction; it has {}",
+            listing.iter().map(|line| mnemonic(line)).unique().take(40).join(" ")
+        ));
+    }
+    let (pattern, line) =
+        rule.forbid.iter().find_map(|pattern| Some((pattern, matching(pattern)?)))?;
+    Some(format!(
+        "must have no `{pattern}` instruction, but has `{}`",
+        line.split_whitespace().join(" ")
+    ))
+}

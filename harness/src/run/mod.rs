@@ -1,0 +1,16 @@
+//! Running cases. The scheduler decides and judges; everything that can crash is asked of workers.
+
+mod case;
+mod checks;
+mod compiler;
+mod prepare;
+mod protocol;
+mod schedule;
+mod server;
+mod shared;
+mod verdict;
+
+pub use compiler::Compiler;
+pub use protocol::{Form, Loss, Request, Response, Workers};
+pub use schedule::{Settings, Stopped, run};
+pub use server::Server;

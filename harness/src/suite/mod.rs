@@ -1,0 +1,19 @@
+//! Suite files: their syntax, and checking them into tests.
+
+mod buffers;
+mod load;
+mod mistake;
+mod rules;
+mod schema;
+mod scope;
+mod steps;
+mod variant;
+mod yaml;
+
+pub(crate) use load::Test;
+pub use load::{Axes, Suite};
+pub use mistake::Mistake;
+pub(crate) use mistake::{Problem, Span};
+pub(crate) use rules::{CodeRule, Facts, LdsRule};
+pub(crate) use scope::MOST_COMBINATIONS;
+pub(crate) use variant::Variant;

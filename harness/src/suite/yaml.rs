@@ -1,0 +1,190 @@
+//! Reading YAML into the schema, keeping the place of each value.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use lowering::names::suggest;
+use serde::Deserialize;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserializer};
+use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_saphyr::{Error, NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
+
+use super::{Problem, Span};
+
+/// Values in a file once its aliases are expanded. Nesting is limited to 64 by the parser.
+const MOST_VALUES: usize = 2_000_000;
+
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
+    let mut options = serde_saphyr::options! {
+        strict_booleans: true,
+        with_snippet: false,
+        non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
+        budget: serde_saphyr::budget! {
+            max_nodes: MOST_VALUES,
+            max_events: 2 * MOST_VALUES,
+            max_aliases: MOST_VALUES,
+            max_merge_keys: MOST_VALUES,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    options.alias_limits.max_total_replayed_events = MOST_VALUES;
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        let span = error.location().map(Span::from).unwrap_or_default();
+        match error.original_error() {
+            Error::SerdeUnknownField { field, expected, .. } => {
+                span.problem(format!("unknown key `{field}`")).advise(suggest(field, expected))
+            }
+            Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => span
+                .problem("the suite is too large or too deep once its aliases are expanded")
+                .advise(format!("a suite may have {MOST_VALUES} values, nested 64 deep; put long lists in .npy files")),
+            error => span.problem(serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, error)),
+        }
+    })
+}
+
+/// A value, and where it was written.
+#[derive(Clone, Debug)]
+pub(super) struct At<T> {
+    pub value: T,
+    pub span: Span,
+}
+
+/// A scalar, as text: a name, a number or an expression.
+pub(super) type Text = At<String>;
+
+impl<T> Deref for At<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Spanned::deserialize(input)
+            .map(|Spanned { value, defined, .. }| Self { value, span: defined.into() })
+    }
+}
+
+/// A value that may be written in more than one shape. Unlike serde's `untagged`, this keeps the
+/// message and the place of a mistake inside it.
+#[derive(Clone, Debug)]
+pub(super) enum Shape<Map> {
+    Null,
+    Scalar(String),
+    List(Vec<Text>),
+    Map(Map),
+}
+
+/// The map of a [`Shape`] that has no such form.
+#[derive(Clone, Debug)]
+pub(super) enum NoMap {}
+
+impl<'de> Deserialize<'de> for NoMap {
+    fn deserialize<D: Deserializer<'de>>(_: D) -> Result<Self, D::Error> {
+        Err(de::Error::custom("expected a value or a list of values, not a map"))
+    }
+}
+
+/// A list, or a single value that stands for a list of one.
+pub(super) type Many = At<Shape<NoMap>>;
+
+impl Many {
+    pub(super) fn items(&self) -> Result<Vec<Text>, Problem> {
+        match &self.value {
+            Shape::Scalar(text) => Ok(vec![At { value: text.clone(), span: self.span }]),
+            Shape::List(items) if !items.is_empty() => Ok(items.clone()),
+            _ => Err(self.span.problem("this needs at least one value")),
+        }
+    }
+}
+
+impl<'de, Map: Deserialize<'de>> Deserialize<'de> for Shape<Map> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(ShapeVisitor(PhantomData))
+    }
+}
+
+struct ShapeVisitor<Map>(PhantomData<Map>);
+
+macro_rules! visit_scalars {
+    ($($method:ident($ty:ty) as $format:literal),*) => {$(
+        fn $method<E: de::Error>(self, value: $ty) -> Result<Self::Value, E> {
+            Ok(Shape::Scalar(format!($format, value)))
+        }
+    )*};
+}
+
+impl<'de, Map: Deserialize<'de>> Visitor<'de> for ShapeVisitor<Map> {
+    type Value = Shape<Map>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a value, a list or a map")
+    }
+
+    visit_scalars!(visit_str(&str) as "{}", visit_bool(bool) as "{}", visit_i64(i64) as "{}", visit_u64(u64) as "{}", visit_f64(f64) as "{:?}");
+
+    fn visit_unit<E: de::Error>(self) -> Result<Self::Value, E> {
+        Ok(Shape::Null)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items)).map(Shape::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Self::Value, A::Error> {
+        Map::deserialize(MapAccessDeserializer::new(entries)).map(Shape::Map)
+    }
+}
+
+/// A list of entries, or a single one that stands for a list of one.
+#[derive(Clone, Debug)]
+pub(super) struct Entries<T>(pub Vec<At<T>>);
+
+impl<T> Default for Entries<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let At { value: Unplaced(entries), span } = At::<Unplaced<T>>::deserialize(input)?;
+        Ok(Self(entries.unwrap_or_else(|value| vec![At { value, span }])))
+    }
+}
+
+/// [`Entries`] before a single one has been given its place.
+struct Unplaced<T>(Result<Vec<At<T>>, T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Unplaced<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_any(Self(Ok(Vec::new())))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Unplaced<T> {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a list of entries")
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {
+        T::deserialize(StrDeserializer::new(text)).map(|single| Self(Err(single)))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items)).map(|entries| Self(Ok(entries)))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Self, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(entries)).map(|single| Self(Err(single)))
+    }
+}

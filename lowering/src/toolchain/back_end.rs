@@ -136,7 +136,7 @@ impl Toolchain {
     fn link(&self, object: &[u8]) -> Result<Vec<u8>, Error> {
         let scratch = Scratch::new()?;
         scratch.write("kernel.o", object)?;
-        let arguments = ["-shared", "--no-undefined", "--threads=1", "kernel.o", "-o", "-"];
+        let arguments = ["-shared", "--threads=1", "kernel.o", "-o", "-"];
         Ok(self
             .run(Tool::Linker, |linker| linker.current_dir(scratch.path()).args(arguments))?
             .stdout)

@@ -8,27 +8,32 @@ use crate::signature::source_name;
 /// whose symbols have a suffix, count as the function.
 pub fn function_listing<'a>(assembly: &'a str, name: &str) -> Option<Vec<&'a str>> {
     let is_wanted = |symbol: &str| {
-        let original = symbol.split(['.', '$']).next().unwrap_or(symbol).trim_end_matches('_');
-        [symbol, original].into_iter().any(|symbol| {
-            symbol == name || source_name(symbol).replace(' ', "") == name.replace(' ', "")
-        })
+        // PTX spells a dot in a symbol `_$_`.
+        let original =
+            symbol.split('.').next().and_then(|rest| rest.split("_$_").next()).unwrap_or(symbol);
+        symbol == name || source_name(original).replace(' ', "") == name.replace(' ', "")
     };
-    // Both back ends bracket each function with these comments.
-    let functions =
-        assembly.split("-- Begin function ").skip(1).filter_map(|text| text.split_once('\n'));
-    let mut bodies =
-        functions.filter(|(symbol, _)| is_wanted(symbol.trim())).map(|(_, body)| body).peekable();
-    bodies.peek()?;
-    let lines =
-        bodies.flat_map(|body| body.lines().take_while(|line| !line.contains("-- End function")));
-    let code = lines
-        .filter(|line| line.starts_with('\t'))
-        .filter_map(|line| line.split(';').next()?.split("//").next())
-        .map(str::trim);
-    Some(
-        code.filter(|line| {
-            line.starts_with(|first: char| first.is_ascii_lowercase() || first == '@')
-        })
-        .collect(),
-    )
+    let (mut inside, mut listing) = (false, Vec::new());
+    for line in assembly.lines() {
+        if let Some(symbol) = symbol_started_by(line) {
+            inside = is_wanted(symbol);
+        } else if inside && line.starts_with('\t') {
+            let code = line.split([';', '/']).next().unwrap_or_default().trim();
+            listing.extend(
+                code.starts_with(|first: char| first.is_ascii_lowercase() || first == '@')
+                    .then_some(code),
+            );
+        }
+    }
+    (!listing.is_empty()).then_some(listing)
+}
+
+/// The symbol of an AMD label that is not local, or of a PTX function's header.
+fn symbol_started_by(line: &str) -> Option<&str> {
+    if line.starts_with('.')
+        && line.split_whitespace().any(|word| word == ".func" || word == ".entry")
+    {
+        return line.split_whitespace().last()?.split('(').next();
+    }
+    line.strip_suffix(':').filter(|label| !label.starts_with(['.', '$', '\t', ' ']))
 }

@@ -1,0 +1,10 @@
+; LDS cannot start with a value.
+; lowering: lds-args lds-module lds-pointer
+; error: `tile` has an initialiser
+
+@tile = internal addrspace(3) global i32 0
+
+define amdgpu_kernel void @kernel() {
+  store i32 1, ptr addrspace(3) @tile
+  ret void
+}

@@ -1,0 +1,171 @@
+//! The command line.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use harness::TargetChoice;
+use itertools::Itertools;
+use lowering::{Lowering, OptLevel, Target};
+use results::Shard;
+
+use crate::devices;
+
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Does a GPU kernel still compute the right numbers, and how much LDS does it take?
+///
+/// Without a command, runs the suites named by --suite. Exits with 0 if every case went as
+/// expected, 1 if one did not, and 2 for a bad command line, suite or environment.
+#[derive(Parser)]
+#[command(name = "wavecheck", version = version(), subcommand_negates_reqs = true, arg_required_else_help = true)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub run: RunArguments,
+    #[command(flatten)]
+    pub environment: Environment,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the cases, without running them
+    List(CaseArguments),
+    /// Show the devices and the toolchain that were found, and why others were not
+    Devices,
+    /// Lower one file, and write the IR or the machine code
+    Lower(LowerArguments),
+    /// Show each kernel's LDS layout and occupancy, for several lowerings side by side
+    Lds(LdsArguments),
+    #[command(hide = true)]
+    Worker,
+}
+
+/// What every command that compiles needs to know.
+#[derive(Args)]
+#[command(next_help_heading = "Environment")]
+pub(crate) struct Environment {
+    /// Worker processes for compiling and for the CPU devices [default: one per core]
+    #[arg(long, short, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// The time that each compilation and each execution may take
+    #[arg(long, global = true, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
+    pub timeout: Duration,
+    /// Take clang, ld.lld and ptxas from this folder or its bin, where it has them
+    #[arg(long, global = true, value_name = "DIR")]
+    pub toolchain: Option<PathBuf>,
+    /// Compile everything afresh, and keep nothing
+    #[arg(long, global = true)]
+    pub no_cache: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cases")]
+pub(crate) struct CaseArguments {
+    #[arg(long = "suite", required = true, value_name = "NAME|FILE")]
+    #[arg(help = format!("A suite file, or a built-in suite: {}", kernels::names().join(", ")))]
+    pub suites: Vec<String>,
+    /// Replace the matrix's targets, such as gfx942,sm_90,native
+    #[arg(long = "target", value_name = "T,..", value_delimiter = ',')]
+    pub targets: Vec<TargetChoice>,
+    #[arg(long = "lowering", value_name = "L,..", value_delimiter = ',', help = lowering_help("Replace the matrix's lowerings"))]
+    pub lowerings: Vec<Lowering>,
+    /// Replace the matrix's optimisation levels, O0 to O3
+    #[arg(long = "opt", value_name = "O,..", value_delimiter = ',')]
+    pub opts: Vec<OptLevel>,
+    /// Only cases whose id matches; without * or ?, those whose id contains it
+    #[arg(long = "filter", value_name = "GLOB")]
+    pub filters: Vec<String>,
+    /// Where to run; auto takes a matching GPU, and else the CPU
+    #[arg(long, default_value = "auto", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(["auto"].into_iter().chain(devices::TYPES.iter().map(|each| each.name))))]
+    pub device: String,
+    /// Only part K of N; a case is in the same part on every machine
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Args)]
+pub(crate) struct RunArguments {
+    #[command(flatten)]
+    pub cases: CaseArguments,
+    /// The seed of random inputs and of wave orders
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Running")]
+    pub seed: u64,
+    /// Execute each case this often; one with mixed results is flaky
+    #[arg(long, value_name = "N", default_value = "1", help_heading = "Running")]
+    pub repeat: NonZero<u64>,
+    /// Print every case, not only those that went wrong
+    #[arg(long, short, help_heading = "Output")]
+    pub verbose: bool,
+    /// Write the results to this file
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub json: Option<PathBuf>,
+}
+
+/// One file, compiled without a suite.
+#[derive(Args)]
+pub(crate) struct FileArguments {
+    /// A .hip, .cu, .ll or .bc file
+    pub file: PathBuf,
+    /// The GPU, such as gfx942 or sm_90
+    #[arg(long, value_name = "T")]
+    pub target: Target,
+    /// The optimisation level, O0 to O3
+    #[arg(long, value_name = "O", default_value_t)]
+    pub opt: OptLevel,
+    /// Define a macro for the source
+    #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct LowerArguments {
+    #[command(flatten)]
+    pub input: FileArguments,
+    #[arg(long, value_name = "L", default_value_t, help = lowering_help("The lowering"))]
+    pub lowering: Lowering,
+    /// What to write
+    #[arg(long, default_value = "llvm", ignore_case = true)]
+    pub emit: Emit,
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Emit {
+    /// The lowered IR
+    Llvm,
+    /// AMD assembly, or PTX
+    Asm,
+    /// The linked code object, or the cubin
+    Binary,
+}
+
+#[derive(Args)]
+pub(crate) struct LdsArguments {
+    #[command(flatten)]
+    pub input: FileArguments,
+    #[arg(long = "lowering", value_name = "L,..", value_delimiter = ',', help = lowering_help("The lowerings [default: vendor and each LDS pass]"))]
+    pub lowerings: Vec<Lowering>,
+}
+
+fn version() -> String {
+    format!("{} (LLVM {})", env!("CARGO_PKG_VERSION"), lowering::ir::llvm_version())
+}
+
+fn lowering_help(start: &str) -> String {
+    format!(
+        "{start}: passes joined by +, from {}",
+        lowering::PASSES.iter().map(|pass| pass.name()).join(", ")
+    )
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds")
+}

@@ -1,0 +1,60 @@
+//! `wavecheck devices`
+
+use harness::{DeviceInfo, Probe};
+use itertools::Itertools;
+use lowering::{Target, Tool};
+use results::terminal::table;
+
+use super::session::Session;
+use crate::cli::Environment;
+use crate::outcome::{Outcome, say};
+
+pub(crate) fn devices(environment: &Environment) -> Outcome {
+    let session = Session::start(environment)?;
+    let row = |cells: [&str; 3]| cells.map(str::to_owned).to_vec();
+
+    let mut rows = vec![row(["device", "found", "detail"])];
+    for Probe { name, found } in session.probe() {
+        match found {
+            Ok(devices) => {
+                rows.extend(devices.iter().map(|device| row([&name, "yes", &describe(device)])))
+            }
+            Err(why) => rows.push(row([&name, "no", &why])),
+        }
+    }
+    say(table(&rows, &[0, 1, 2]));
+
+    let mut rows = vec![
+        row(["tool", "version", "where"]),
+        row(["LLVM", &lowering::ir::llvm_version(), "linked into wavecheck"]),
+    ];
+    for tool in Tool::ALL {
+        rows.push(
+            match session
+                .toolchain
+                .path(tool)
+                .and_then(|path| Ok((session.toolchain.version(tool)?, path)))
+            {
+                Ok((version, path)) => row([tool.name(), &version, &path.display().to_string()]),
+                Err(why) => row([tool.name(), "-", &why.to_string()]),
+            },
+        );
+    }
+    say(table(&rows, &[0, 1, 2]).trim_end());
+    Ok(())
+}
+
+fn describe(device: &DeviceInfo) -> String {
+    let targets = match device.targets.len() {
+        0 => "no target that wavecheck knows".to_owned(),
+        count if count == Target::all().count() => "every target".to_owned(),
+        _ => device.targets.iter().join(", "),
+    };
+    match &device.gpu {
+        Some(gpu) => format!(
+            "GPU {}: {} ({}), driver {}, for {targets}",
+            gpu.ordinal, gpu.model, gpu.architecture, gpu.driver
+        ),
+        None => format!("on the CPU, for {targets}"),
+    }
+}

@@ -1,0 +1,34 @@
+//! What `lower` and `lds` share: one file, compiled without a suite.
+
+use harness::Compiler;
+use lowering::{Error, Source};
+
+use super::session::Session;
+use crate::cli::FileArguments;
+use crate::outcome::{Exit, complain};
+
+pub(super) fn front_end<'a>(
+    input: &FileArguments,
+    session: &'a Session,
+) -> Result<Compiler<'a>, Exit> {
+    let mut source = Source::new(&input.file);
+    source.is_ir().map_err(Exit::unusable)?;
+    input
+        .file
+        .metadata()
+        .map_err(|why| Exit::unusable(format!("cannot read {}: {why}", input.file.display())))?;
+    for define in &input.defines {
+        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+        source.defines.push((name.to_owned(), value.to_owned()));
+    }
+    Compiler::new(&*session.pool, session.timeout, source, input.target, input.opt).map_err(refusal)
+}
+
+/// Says why the file was turned down. Only a missing tool is not the file's fault.
+pub(super) fn refusal(error: Error) -> Exit {
+    if let Error::Toolchain(why) = error {
+        return Exit::unusable(why);
+    }
+    complain(format_args!("wavecheck: {error}"));
+    Exit::Unexpected
+}

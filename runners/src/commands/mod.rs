@@ -1,0 +1,15 @@
+//! The commands, a file each, and what they share.
+
+mod devices;
+mod file;
+mod lds;
+mod list;
+mod lower;
+mod run;
+mod session;
+
+pub(crate) use devices::devices;
+pub(crate) use lds::lds;
+pub(crate) use list::list;
+pub(crate) use lower::lower;
+pub(crate) use run::run;

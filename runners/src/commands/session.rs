@@ -1,0 +1,135 @@
+//! What a command sets up first: the toolchain, the workers, the devices and the suites.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::path::Path;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use harness::{Axes, Probe, Selection, Suite, Workers};
+use itertools::Itertools;
+use lowering::names::suggest;
+use lowering::{Tool, Toolchain};
+use tempfile::TempDir;
+
+use crate::cli::{CaseArguments, Environment};
+use crate::devices;
+use crate::outcome::Exit;
+use crate::workers::Pool;
+
+/// Starting a driver can take many seconds on a machine with many GPUs.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub(super) struct Session {
+    pub toolchain: Toolchain,
+    pub jobs: usize,
+    pub timeout: Duration,
+    pub pool: Arc<Pool>,
+    /// Holds the built-in suites that are in use.
+    scratch: TempDir,
+}
+
+impl Session {
+    pub(super) fn start(environment: &Environment) -> Result<Self, Exit> {
+        if let Some(folder) = environment.toolchain.as_ref().filter(|folder| !folder.is_dir()) {
+            return Err(Exit::unusable(format!(
+                "the toolchain {} is not a folder",
+                folder.display()
+            )));
+        }
+        let toolchain = Toolchain::find(environment.toolchain.as_deref());
+        let jobs = environment
+            .jobs
+            .map_or_else(|| thread::available_parallelism().map_or(1, NonZero::get), usize::from);
+        let scratch = TempDir::with_prefix("wavecheck-")
+            .map_err(|why| Exit::unusable(format!("cannot make a temporary folder: {why}")))?;
+        let pool = Arc::new(Pool::new(toolchain.clone(), jobs));
+        let interrupted = Arc::clone(&pool);
+        ctrlc::set_handler(move || interrupted.stop()).map_err(Exit::unusable)?;
+        Ok(Self { toolchain, jobs, timeout: environment.timeout, pool, scratch })
+    }
+
+    /// Looks for every kind of device, and gives each GPU a launcher.
+    pub(super) fn probe(&self) -> Vec<Probe> {
+        let probes = devices::TYPES
+            .iter()
+            .map(|each| self.pool.probe(each.name, PROBE_TIMEOUT))
+            .collect_vec();
+        self.pool.add_gpus(probes.iter().flat_map(|probe| &probe.found).flatten());
+        probes
+    }
+
+    /// The version of each part of the toolchain that is there.
+    pub(super) fn versions(&self) -> BTreeMap<String, String> {
+        let own = [
+            ("wavecheck", env!("CARGO_PKG_VERSION").to_owned()),
+            ("llvm", lowering::ir::llvm_version()),
+        ];
+        let tools = Tool::ALL
+            .into_iter()
+            .filter_map(|tool| Some((tool.name(), self.toolchain.version(tool).ok()?)));
+        own.into_iter().chain(tools).map(|(name, version)| (name.to_owned(), version)).collect()
+    }
+
+    /// Loads the suites, and finds the devices that their cases may use.
+    pub(super) fn select(
+        &self,
+        arguments: &CaseArguments,
+    ) -> Result<(Vec<Suite>, Selection), Exit> {
+        let suites = arguments.suites.iter().unique().map(|name| self.load(name)).try_collect()?;
+        let only = Some(arguments.device.to_lowercase()).filter(|name| name != "auto");
+        let mut devices = Vec::new();
+        for Probe { name, found } in self.probe() {
+            match found {
+                Ok(found) => devices.extend(found),
+                Err(why) if only.as_ref() == Some(&name) => {
+                    return Err(Exit::unusable(format!("there is no {name} device: {why}")));
+                }
+                Err(_) => {}
+            }
+        }
+        if self.pool.is_stopped() {
+            return Err(Exit::Interrupted);
+        }
+        let axes = Axes {
+            targets: arguments.targets.clone(),
+            lowerings: arguments.lowerings.clone(),
+            opts: arguments.opts.clone(),
+        };
+        Ok((
+            suites,
+            Selection {
+                axes,
+                filters: arguments.filters.clone(),
+                shard: arguments.shard,
+                devices,
+                only,
+            },
+        ))
+    }
+
+    fn load(&self, argument: &str) -> Result<Suite, Exit> {
+        let path = Path::new(argument);
+        match kernels::names().find(|name| name.eq_ignore_ascii_case(argument) && !path.is_file()) {
+            Some(name) => {
+                let file = kernels::unpack(name, self.scratch.path()).map_err(|why| {
+                    Exit::unusable(format!("cannot unpack the suite {name}: {why}"))
+                })?;
+                Ok(Suite::load(&file, name)?)
+            }
+            None if !path.exists() && path.extension().is_none() => Err(Exit::unusable(format!(
+                "there is no file or built-in suite `{argument}`: {}",
+                suggest(argument, kernels::names())
+            ))),
+            None => Ok(Suite::load(path, argument)?),
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // The signal handler keeps the pool alive, so its workers have to be told.
+        self.pool.stop();
+    }
+}

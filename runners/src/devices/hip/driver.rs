@@ -1,0 +1,225 @@
+//! HIP's side of the launch routine.
+
+use std::ffi::{CStr, c_void};
+use std::ptr;
+
+use harness::{Code, DeviceInfo, DeviceType, Failure, Gpu};
+use lowering::launch::Launch;
+use lowering::{KernelMetadata, Toolchain, kernel_metadata};
+use results::Cause;
+
+use super::bindings::{
+    HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, hipEvent_t, hipFunction_t, hipModule_t,
+};
+use super::runtime::{Runtime, call, query};
+use crate::devices::gpu::{Driver, DriverError, DriverResult, Footprint, GpuDevice, c_string};
+
+pub(crate) const TYPE: DeviceType = DeviceType {
+    name: "hip",
+    find,
+    open: |device| Ok(Box::new(GpuDevice::new(Hip::open(device)?))),
+};
+
+/// The most stack that the hardware can give a thread.
+const MOST_STACK: u64 = 128 * 1024 - 16;
+
+/// `HIP_LAUNCH_PARAM_BUFFER_POINTER`, `HIP_LAUNCH_PARAM_BUFFER_SIZE` and `HIP_LAUNCH_PARAM_END`.
+const EXTRA_KEYS: [usize; 3] = [1, 2, 3];
+
+fn find(_: &Toolchain) -> Result<Vec<DeviceInfo>, String> {
+    let runtime = Runtime::get()?;
+    let count = call!(runtime, hipInit(0)).and_then(|()| query!(runtime, hipGetDeviceCount(0)));
+    let count = count.map_err(|why| format!("the runtime sees no GPU: {why}"))?;
+    let found: DriverResult<Vec<_>> =
+        (0..count).map(|ordinal| describe(runtime, ordinal)).collect();
+    Some(found.map_err(|why| why.to_string())?)
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| "the runtime sees no GPU".to_owned())
+}
+
+fn describe(runtime: &Runtime, ordinal: i32) -> DriverResult<DeviceInfo> {
+    let version = query!(runtime, hipRuntimeGetVersion(0))?;
+    let (major, minor) = (version / 10_000_000, version / 100_000 % 100);
+    let mut name = [0u8; 256];
+    call!(runtime, hipDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, ordinal))?;
+    let gpu = Gpu {
+        ordinal,
+        model: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
+        architecture: runtime.architecture(ordinal)?,
+        driver: format!("HIP {major}.{minor}"),
+        code_object: match (major, minor) {
+            (..6, _) => Some(4),
+            (6, ..3) => Some(5),
+            _ => None,
+        },
+    };
+    Ok(DeviceInfo {
+        name: TYPE.name.to_owned(),
+        targets: gpu.architecture.parse().into_iter().collect(),
+        gpu: Some(gpu),
+    })
+}
+
+struct Hip(&'static Runtime);
+
+struct Module {
+    runtime: &'static Runtime,
+    raw: hipModule_t,
+    kernels: Vec<KernelMetadata>,
+    /// The runtime may go back to the code object for as long as the module is loaded.
+    _image: Vec<u8>,
+}
+
+struct Kernel {
+    raw: hipFunction_t,
+    metadata: KernelMetadata,
+}
+
+struct Event(&'static Runtime, hipEvent_t);
+
+impl Hip {
+    fn open(device: &DeviceInfo) -> Result<Self, Failure> {
+        let runtime = Runtime::get().map_err(|why| Failure::new(Cause::Fault, why))?;
+        call!(runtime, hipInit(0))?;
+        call!(runtime, hipSetDevice(device.gpu.as_ref().map_or(0, |gpu| gpu.ordinal)))?;
+        Ok(Self(runtime))
+    }
+}
+
+fn device_pointer(address: u64) -> *mut c_void {
+    ptr::without_provenance_mut(address as usize)
+}
+
+impl Driver for Hip {
+    type Module = Module;
+    type Kernel = Kernel;
+
+    fn load(&self, code: &Code) -> DriverResult<Module> {
+        let image = code.binary.clone().unwrap_or_default();
+        let kernels = kernel_metadata(&image).map_err(|why| DriverError {
+            call: "loading the code object",
+            error: why.to_string(),
+        })?;
+        let raw = query!(self.0, hipModuleLoadData(ptr::null_mut(), image.as_ptr().cast()))?;
+        Ok(Module { runtime: self.0, raw, kernels, _image: image })
+    }
+
+    fn kernel(&self, module: &Module, symbol: &str) -> DriverResult<Kernel> {
+        let metadata = module.kernels.iter().find(|kernel| kernel.name == symbol).cloned();
+        let metadata = metadata.ok_or_else(|| DriverError {
+            call: "loading the code object",
+            error: format!("no metadata for `{symbol}`"),
+        })?;
+        let symbol = c_string(symbol)?;
+        Ok(Kernel {
+            raw: query!(
+                self.0,
+                hipModuleGetFunction(ptr::null_mut(), module.raw, symbol.as_ptr())
+            )?,
+            metadata,
+        })
+    }
+
+    fn footprint(&self, kernel: &Kernel) -> DriverResult<Footprint> {
+        let lds = query!(
+            self.0,
+            hipFuncGetAttribute(0, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel.raw)
+        )?;
+        Ok(Footprint { lds: lds.unsigned_abs().into(), stack: kernel.metadata.stack_bytes })
+    }
+
+    fn variable(&self, module: &Module, symbol: &str) -> DriverResult<u64> {
+        let (symbol, mut size) = (c_string(symbol)?, 0);
+        query!(
+            self.0,
+            hipModuleGetGlobal(ptr::null_mut(), &raw mut size, module.raw, symbol.as_ptr())
+        )
+        .map(|address| address.addr() as u64)
+    }
+
+    fn allocate(&self, bytes: usize) -> DriverResult<u64> {
+        query!(self.0, hipMalloc(ptr::null_mut(), bytes)).map(|address| address.addr() as u64)
+    }
+
+    fn free(&self, address: u64) {
+        _ = call!(self.0, hipFree(device_pointer(address)));
+    }
+
+    fn upload(&self, address: u64, bytes: &[u8]) -> DriverResult {
+        call!(
+            self.0,
+            hipMemcpyHtoD(device_pointer(address), bytes.as_ptr().cast_mut().cast(), bytes.len())
+        )
+    }
+
+    fn download(&self, address: u64, bytes: &mut [u8]) -> DriverResult {
+        call!(
+            self.0,
+            hipMemcpyDtoH(bytes.as_mut_ptr().cast(), device_pointer(address), bytes.len())
+        )
+    }
+
+    fn set_stack(&self, bytes: u64) -> DriverResult {
+        self.0.set_stack(bytes.min(MOST_STACK) as usize)
+    }
+
+    fn launch(&self, kernel: &Kernel, launch: &Launch, arguments: &mut [Vec<u8>]) -> DriverResult {
+        let &Launch { grid: [x, y, z], block: [width, height, depth], dynamic_lds, .. } = launch;
+        // The runtime copies each explicit argument from the offset that the metadata gives it.
+        let mut packed = vec![0u8; kernel.metadata.argument_bytes.max(1)];
+        for (place, bytes) in kernel.metadata.explicit_arguments().zip(arguments) {
+            packed
+                .iter_mut()
+                .skip(place.offset)
+                .zip(bytes.iter().take(place.size))
+                .for_each(|(slot, byte)| *slot = *byte);
+        }
+        let (mut size, [pointer_key, size_key, end]) =
+            (packed.len(), EXTRA_KEYS.map(ptr::without_provenance_mut::<c_void>));
+        let mut extra =
+            [pointer_key, packed.as_mut_ptr().cast(), size_key, (&raw mut size).cast(), end];
+        call!(
+            self.0,
+            hipModuleLaunchKernel(
+                kernel.raw,
+                x,
+                y,
+                z,
+                width,
+                height,
+                depth,
+                dynamic_lds,
+                ptr::null_mut(),
+                ptr::null_mut(),
+                extra.as_mut_ptr()
+            )
+        )
+    }
+
+    fn synchronize(&self) -> DriverResult {
+        call!(self.0, hipDeviceSynchronize())
+    }
+
+    fn time(&self, queue: impl FnOnce() -> DriverResult) -> DriverResult<f32> {
+        let event =
+            || query!(self.0, hipEventCreate(ptr::null_mut())).map(|raw| Event(self.0, raw));
+        let (start, end) = (event()?, event()?);
+        call!(self.0, hipEventRecord(start.1, ptr::null_mut()))?;
+        queue()?;
+        call!(self.0, hipEventRecord(end.1, ptr::null_mut()))?;
+        call!(self.0, hipEventSynchronize(end.1))?;
+        query!(self.0, hipEventElapsedTime(0.0, start.1, end.1))
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        _ = call!(self.runtime, hipModuleUnload(self.raw));
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        _ = call!(self.0, hipEventDestroy(self.1));
+    }
+}

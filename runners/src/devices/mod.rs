@@ -1,0 +1,13 @@
+//! The devices, a file or folder each.
+
+mod cpu;
+mod cuda;
+mod gpu;
+mod hip;
+mod sim;
+
+/// Every kind of device, in the order in which `auto` prefers them.
+pub(crate) static TYPES: &[harness::DeviceType] = &[cuda::TYPE, hip::TYPE, sim::TYPE];
+
+/// The device of the reference runs.
+pub(crate) const REFERENCE: &str = sim::TYPE.name;

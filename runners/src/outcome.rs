@@ -1,0 +1,73 @@
+//! How a command ends, and the one place where that becomes an exit status.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use harness::{Mistake, Stopped};
+
+pub(crate) type Outcome = Result<(), Exit>;
+
+/// Any end but success.
+#[derive(Debug)]
+pub(crate) enum Exit {
+    /// Something did not go as expected, and the output has said what.
+    Unexpected,
+    /// The command line, a suite or the environment is at fault.
+    Unusable(miette::Report),
+    Interrupted,
+}
+
+impl Exit {
+    pub(crate) fn unusable(why: impl std::fmt::Display) -> Self {
+        Self::Unusable(miette::miette!("{why}"))
+    }
+}
+
+impl From<Mistake> for Exit {
+    fn from(mistake: Mistake) -> Self {
+        Self::Unusable(mistake.into())
+    }
+}
+
+impl From<Stopped> for Exit {
+    fn from(stopped: Stopped) -> Self {
+        if matches!(stopped, Stopped::Interrupted) {
+            Self::Interrupted
+        } else {
+            Self::Unusable(stopped.into())
+        }
+    }
+}
+
+impl From<results::FileError> for Exit {
+    fn from(error: results::FileError) -> Self {
+        Self::unusable(error)
+    }
+}
+
+pub(crate) fn exit_code(outcome: Outcome) -> ExitCode {
+    ExitCode::from(match outcome {
+        Ok(()) => 0,
+        Err(Exit::Unexpected) => 1,
+        Err(Exit::Unusable(report)) => {
+            // Unwrapped, so that paths and commands in a message can be copied and searched for.
+            let mut text = String::new();
+            _ = miette::GraphicalReportHandler::new()
+                .with_wrap_lines(false)
+                .render_report(&mut text, report.as_ref());
+            complain(text.trim_end());
+            2
+        }
+        Err(Exit::Interrupted) => 130,
+    })
+}
+
+/// Prints a line. A reader that has gone away, as `head` does, is no reason to lose a run.
+pub(crate) fn say(line: impl std::fmt::Display) {
+    _ = writeln!(io::stdout(), "{line}");
+}
+
+/// Prints a line to standard error.
+pub(crate) fn complain(line: impl std::fmt::Display) {
+    _ = writeln!(io::stderr(), "{line}");
+}

@@ -103,6 +103,9 @@ pub struct CaseResult {
     pub lowering: String,
     /// The optimisation level.
     pub opt: String,
+    /// The named toolchain; none unless the suite names toolchains.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolchain: Option<String>,
     /// The test's own axes.
     pub params: IndexMap<String, Param>,
     /// The device that the case was given to.

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod builder;
+mod disassembler;
 mod function;
 mod global;
 mod instruction;
@@ -16,6 +17,7 @@ mod types;
 mod value;
 
 pub use builder::Builder;
+pub use disassembler::Disassembler;
 pub use function::{Attributes, Block, Function, Place};
 pub use global::{Linkage, Symbol, Variable};
 pub use inkwell::values::InstructionOpcode as Opcode;

@@ -49,6 +49,22 @@ impl KernelMetadata {
     pub fn explicit_arguments(&self) -> impl Iterator<Item = &ArgumentMetadata> {
         self.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"))
     }
+
+    /// The bytes of all arguments: each of the `explicit` ones at its offset, and zeros elsewhere.
+    pub fn pack_arguments(&self, explicit: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
+        let misfit = || Error::Invalid(format!("the arguments do not fit `{}`", self.name));
+        if explicit.len() != self.explicit_arguments().count() || self.argument_bytes > 1 << 24 {
+            return Err(misfit());
+        }
+        let mut packed = vec![0; self.argument_bytes];
+        for (place, bytes) in self.explicit_arguments().zip(explicit) {
+            let room = packed.get_mut(place.offset..).filter(|_| bytes.len() <= place.size);
+            room.and_then(|room| room.get_mut(..bytes.len()))
+                .ok_or_else(misfit)?
+                .copy_from_slice(bytes);
+        }
+        Ok(packed)
+    }
 }
 
 #[derive(Deserialize)]

@@ -2,6 +2,7 @@
 #![warn(missing_docs)]
 
 pub mod arith;
+pub mod emu;
 mod finding;
 pub mod lanes;
 pub mod memory;

@@ -1,0 +1,71 @@
+//! Sorts instructions into their classes.
+
+use super::statement::{Decoded, Statement};
+use crate::emu::instruction::{Exit, Instruction, StateOp, Step};
+use crate::emu::isa::Isa;
+use crate::emu::wave::Vgpr;
+
+/// What decoding needs to know of the kernel.
+#[derive(Clone, Copy)]
+pub(in crate::emu) struct Decoder {
+    pub isa: Isa,
+    pub wave_size: u32,
+    /// The vector registers that a wave has, accumulators included.
+    pub vector_registers: Vgpr,
+    pub first_accumulator: Vgpr,
+}
+
+const HINTS: [&str; 13] = [
+    "s_nop",
+    "s_wait",
+    "s_delay_alu",
+    "s_clause",
+    "s_setprio",
+    "s_sleep",
+    "s_wakeup",
+    "s_set_inst_prefetch_distance",
+    "s_prefetch_",
+    "s_icache_inv",
+    "s_dcache_",
+    "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)",
+    "v_nop",
+];
+
+const FENCES: [&str; 5] = ["buffer_inv", "buffer_wb", "buffer_gl", "global_inv", "global_wb"];
+
+impl Decoder {
+    /// `next` is the address after the instruction. One that cannot be run fails when it is.
+    pub(in crate::emu) fn decode(&self, text: &str, next: u64) -> Instruction {
+        self.try_decode(text, next).unwrap_or_else(|finding| Instruction::Exit(Exit::Fail(finding)))
+    }
+
+    fn try_decode(&self, text: &str, next: u64) -> Decoded<Instruction> {
+        if HINTS.iter().any(|start| text.starts_with(start)) {
+            return Ok(Instruction::Hint);
+        }
+        if FENCES.iter().any(|start| text.starts_with(start)) {
+            return Ok(Instruction::Step(Step::State(StateOp::Fence)));
+        }
+        if let Some((first, second)) = text.split_once(" :: ") {
+            return self.dual(first, second).map(Instruction::Step);
+        }
+        let statement = &mut Statement::parse(text);
+        let (unit, name) = statement.mnemonic.split_once('_').ok_or_else(|| statement.unknown())?;
+        let instruction = if let Some(instruction) = self.control(statement, next)? {
+            instruction
+        } else if let Some(step) = self.across_lanes(statement)? {
+            Instruction::Step(step)
+        } else {
+            Instruction::Step(match unit {
+                "s" if name.starts_with("load_") => {
+                    Step::ScalarLoad(self.scalar_load(name, statement)?)
+                }
+                "s" => Step::Scalar(self.scalar(name, statement)?),
+                "v" => self.vector(name, statement)?,
+                "ds" => Step::Access(self.lds_access(name, statement)?),
+                _ => Step::Access(self.access(unit, name, statement)?),
+            })
+        };
+        statement.finish().map(|()| instruction)
+    }
+}

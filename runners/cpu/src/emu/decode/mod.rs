@@ -1,0 +1,12 @@
+//! From the disassembler's text to an [`Instruction`](super::instruction::Instruction).
+
+mod control;
+mod decoder;
+mod lanes;
+mod memory;
+mod operand;
+mod scalar;
+mod statement;
+mod vector;
+
+pub(super) use decoder::Decoder;

@@ -1,0 +1,63 @@
+//! Moves between lanes.
+
+use crate::emu::instruction::{Absent, LaneOp};
+use crate::emu::row::{self, Row, join};
+use crate::emu::wave::{Uniform, Wave};
+use crate::lanes::{MAX_LANES, first_lane, lanes, lanes_where};
+
+/// What each active lane reads from the lane that `from` names, and the lanes that got a value.
+pub(super) fn gather(
+    source: &Row,
+    wave: &Wave,
+    policy: Absent,
+    from: impl Fn(usize) -> Option<usize>,
+) -> (Row, u64) {
+    let readable = if policy.reads_inactive { wave.all_lanes } else { wave.exec() };
+    let mut gathered = [0; MAX_LANES];
+    let valid = lanes_where(wave.exec(), |lane| {
+        let from = from(lane).map(|from| from % MAX_LANES).filter(|from| readable >> from & 1 != 0);
+        gathered[lane] = from.map_or(0, |from| source[from]);
+        from.is_some() || policy.reads_zero
+    });
+    (gathered, valid)
+}
+
+impl LaneOp {
+    pub(super) fn execute(&self, wave: &mut Wave) {
+        let last_lane = wave.all_lanes.trailing_ones() as usize - 1;
+        let numbered = |lane: Uniform| wave.read(lane) as usize & last_lane;
+        let (destination, (values, mask)) = match *self {
+            Self::Read { destination, source, lane } => {
+                let lane = lane.map_or_else(|| first_lane(wave.exec()), numbered);
+                return wave.set_word(destination, wave.row(source)[lane]);
+            }
+            Self::Write { destination, source, lane } => {
+                let (lane, value) = (numbered(lane), wave.read(source) as u32);
+                return wave.row_mut(destination)[lane] = value;
+            }
+            Self::Rows { destination, source, selectors, crosses, policy } => {
+                let selectors =
+                    join(wave.read(selectors[0]) as u32, wave.read(selectors[1]) as u32);
+                let row = |lane: usize| lane & !15 ^ if crosses { 16 } else { 0 };
+                let from = |lane| Some(row(lane) | (selectors >> (lane % 16 * 4)) as usize & 15);
+                (destination, gather(wave.row(source), wave, policy, from))
+            }
+            Self::Permute { destination, source, address, offset, span, reads } => {
+                let (source, address) = (wave.row(source), wave.row(address));
+                let other = |lane: usize| {
+                    lane & !(span - 1)
+                        | address[lane].wrapping_add(offset) as usize >> 2 & (span - 1)
+                };
+                if reads {
+                    let policy = Absent { reads_inactive: false, reads_zero: true };
+                    (destination, gather(source, wave, policy, |lane| Some(other(lane))))
+                } else {
+                    let mut sent = [0; MAX_LANES];
+                    lanes(wave.exec()).for_each(|lane| sent[other(lane)] = source[lane]);
+                    (destination, (sent, wave.exec()))
+                }
+            }
+        };
+        row::blend(wave.row_mut(destination), mask, &values);
+    }
+}

@@ -1,0 +1,154 @@
+//! Loads a code object into memory, as the runtime's loader does.
+
+use std::ops::Range;
+
+use lowering::names::demangle;
+use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
+use object::{LittleEndian, Object as _, ObjectSection, ObjectSymbol, ObjectSymbolTable};
+use object::{RelocationFlags, RelocationTarget, SectionKind, SymbolKind, elf};
+
+use super::isa::Isa;
+use crate::memory::address::CODE;
+use crate::memory::{Object, zeroed};
+use crate::{Finding, FindingKind};
+
+type Elf<'a> = ElfFile64<'a, LittleEndian>;
+
+const R_AMDGPU_ABS64: u32 = 3;
+const R_AMDGPU_RELATIVE64: u32 = 13;
+
+/// A function or a variable.
+struct Symbol {
+    name: String,
+    extent: Range<u64>,
+    is_function: bool,
+}
+
+/// A loaded code object. Offsets count from [`CODE`], where it starts.
+pub(super) struct Image {
+    pub memory: Object,
+    /// The instructions, and the offset of the first.
+    pub code: (Vec<u8>, u64),
+    /// The offset from which kernels may write.
+    pub writable_from: u64,
+    symbols: Vec<Symbol>,
+}
+
+pub(super) fn malformed<Why: std::fmt::Display>(why: Why) -> Finding {
+    FindingKind::Fault.because(format!("the code object cannot be loaded: {why}"))
+}
+
+fn load_segments(file: &Elf<'_>, concurrent: bool) -> Result<Object, Finding> {
+    let segments = || {
+        file.elf_program_headers()
+            .iter()
+            .filter(|segment| segment.p_type(LittleEndian) == elf::PT_LOAD)
+    };
+    let ends = segments()
+        .map(|segment| segment.p_vaddr(LittleEndian).saturating_add(segment.p_memsz(LittleEndian)));
+    let len = ends
+        .max()
+        .filter(|&len| len < u32::MAX.into())
+        .ok_or_else(|| malformed("it has no segments, or too large ones"))?;
+    let mut bytes: Vec<u8> = zeroed(len as usize)?;
+    let mut initialized = 0;
+    for segment in segments() {
+        let data = segment
+            .data(LittleEndian, file.data())
+            .map_err(|()| malformed("a segment is cut short"))?;
+        let start = segment.p_vaddr(LittleEndian) as usize;
+        let place = bytes
+            .get_mut(start..start + data.len())
+            .ok_or_else(|| malformed("a segment is too long"))?;
+        place.copy_from_slice(data);
+        initialized = initialized.max(start + data.len());
+    }
+    let mut memory = Object::new("the code object".to_owned(), len, concurrent)?;
+    memory.store.copy_in(&bytes[..initialized], true);
+    Ok(memory)
+}
+
+fn relocate(file: &Elf<'_>, memory: &Object) -> Result<(), Finding> {
+    for (offset, relocation) in file.dynamic_relocations().into_iter().flatten() {
+        let RelocationFlags::Elf { r_type } = relocation.flags() else { continue };
+        let base = match (r_type.0, relocation.target(), file.dynamic_symbol_table()) {
+            (R_AMDGPU_RELATIVE64, ..) => 0,
+            (R_AMDGPU_ABS64, RelocationTarget::Symbol(index), Some(symbols)) => {
+                let symbol = symbols.symbol_by_index(index).map_err(malformed)?;
+                if symbol.is_undefined() {
+                    return Err(malformed(format!(
+                        "`{}` is undefined",
+                        symbol.name().unwrap_or_default()
+                    )));
+                }
+                symbol.address()
+            }
+            (other, ..) => {
+                return Err(FindingKind::Unsupported
+                    .because(format!("relocation type {other} is not emulated")));
+            }
+        };
+        if offset.saturating_add(8) > memory.len {
+            return Err(malformed("a relocation is outside its segments"));
+        }
+        memory.store.write(
+            offset,
+            8,
+            CODE.wrapping_add(base).wrapping_add_signed(relocation.addend()),
+        );
+    }
+    Ok(())
+}
+
+impl Image {
+    pub(super) fn load(code_object: &[u8], isa: Isa, concurrent: bool) -> Result<Self, Finding> {
+        let file = Elf::parse(code_object).map_err(malformed)?;
+        let header = file.elf_header();
+        if header.e_machine(LittleEndian) != elf::EM_AMDGPU
+            || header.e_flags(LittleEndian).0 as u8 != isa.machine
+        {
+            return Err(malformed(format!("it is not for {}", isa.target)));
+        }
+        let memory = load_segments(&file, concurrent)?;
+        relocate(&file, &memory)?;
+
+        let text =
+            file.section_by_name(".text").map(|text| Ok((text.data()?.to_vec(), text.address())));
+        let code = text.transpose().map_err(malformed::<object::Error>)?.unwrap_or_default();
+        let is_variables =
+            |kind| matches!(kind, SectionKind::Data | SectionKind::UninitializedData);
+        let variables = file
+            .sections()
+            .filter(|section| is_variables(section.kind()) && section.name() != Ok(".data.rel.ro"));
+        let writable_from = variables.map(|section| section.address()).min().unwrap_or(memory.len);
+        let listed =
+            if file.symbol_table().is_some() { file.symbols() } else { file.dynamic_symbols() };
+        let symbols =
+            listed.filter(|symbol| symbol.section_index().is_some()).filter_map(|symbol| {
+                let extent = symbol.address()..symbol.address().checked_add(symbol.size())?;
+                let (name, is_function) =
+                    (symbol.name().ok()?.to_owned(), symbol.kind() == SymbolKind::Text);
+                (extent.end <= memory.len).then_some(Symbol { name, extent, is_function })
+            });
+        Ok(Self { symbols: symbols.collect(), memory, code, writable_from })
+    }
+
+    pub(super) fn extent_of(&self, name: &str) -> Option<Range<u64>> {
+        self.symbols.iter().find(|symbol| symbol.name == name).map(|symbol| symbol.extent.clone())
+    }
+
+    /// An address in the code, such as "`reduce`+0x1c".
+    pub(super) fn describe(&self, address: u64) -> String {
+        let offset = address.wrapping_sub(CODE);
+        match self
+            .symbols
+            .iter()
+            .find(|symbol| symbol.is_function && symbol.extent.contains(&offset))
+        {
+            Some(function) => {
+                format!("`{}`+{:#x}", demangle(&function.name), offset - function.extent.start)
+            }
+            None => format!("address {address:#x}"),
+        }
+    }
+}

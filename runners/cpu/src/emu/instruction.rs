@@ -1,0 +1,303 @@
+//! Decoded instructions. Every register in them is one that the wave has.
+
+use super::semantics::{Formula, MAX_SOURCES, Type};
+use super::wave::{Sgpr, Uniform, Vgpr};
+use crate::Finding;
+use crate::lanes::MAX_LANES;
+
+pub(super) enum Instruction {
+    /// A wait or a hint, which changes nothing where each instruction completes before the next.
+    Hint,
+    Step(Step),
+    Exit(Exit),
+}
+
+/// An instruction that the next one follows.
+pub(super) enum Step {
+    Scalar(ScalarOp),
+    Vector(Box<VectorOp>),
+    /// Two operations that both read before either writes: dual issue, packed halves, or a swap.
+    Pair(Box<[VectorOp; 2]>),
+    Lanes(LaneOp),
+    ScalarLoad(ScalarLoad),
+    Access(Access),
+    State(StateOp),
+}
+
+/// An instruction that ends a basic block.
+pub(super) enum Exit {
+    Branch {
+        condition: Condition,
+        target: u64,
+    },
+    /// A call saves the address after it in `link`.
+    Jump {
+        target: Uniform,
+        link: Option<Sgpr>,
+    },
+    /// Waits for the workgroup's other waves, having told them so if `arrives`.
+    Barrier {
+        arrives: bool,
+    },
+    End,
+    Fail(Finding),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Condition {
+    Always,
+    Scc(bool),
+    /// Whether the lane mask in that register has any lane.
+    AnyLane(Sgpr, bool),
+}
+
+pub(super) struct ScalarOp {
+    pub formula: Formula,
+    pub sources: [Uniform; MAX_SOURCES],
+    pub destination: Sgpr,
+    pub wide: bool,
+    pub effect: Effect,
+}
+
+/// What a scalar operation does besides giving its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    None,
+    /// SCC takes the formula's flag.
+    Flag,
+    /// SCC says whether the value is not zero, as it does for those below.
+    NonZero,
+    /// EXEC takes the value, and the destination takes the old EXEC.
+    SaveExec,
+    /// EXEC takes the value too.
+    WriteExec,
+}
+
+pub(super) struct VectorOp {
+    pub formula: Formula,
+    pub operands: Operands,
+    /// The scalar register that takes the formula's flags.
+    pub flags: Option<Sgpr>,
+    /// Whether EXEC takes them too.
+    pub narrows_exec: bool,
+    /// Whether a float result is clamped to [0, 1].
+    pub clamps: bool,
+    /// The lanes from which one source comes, if not each lane's own.
+    pub shuffle: Option<Box<Shuffle>>,
+    /// The operands whose register number is offset by M0: a bit for each source, then [`DESTINATION`].
+    pub indexed: u8,
+}
+
+/// The destination's bit in a set of indexed operands.
+pub(super) const DESTINATION: u8 = 8;
+
+#[derive(Clone, Copy)]
+pub(super) struct Operands {
+    pub sources: [Option<Source>; MAX_SOURCES],
+    pub destination: Option<Destination>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    pub place: Place,
+    pub wide: bool,
+    /// Applies to the word that holds the sign.
+    pub adjustment: Adjustment,
+    /// Whether the mode that flushes 32-bit denormals applies.
+    pub flushes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Place {
+    Vector(Vgpr),
+    Uniform(Uniform),
+    /// Each lane's own bit of a mask.
+    Flag(Uniform),
+    /// The low or the high word of the mask of the lanes below each lane.
+    LowerLanes {
+        high: bool,
+    },
+}
+
+/// Some of a word's bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Field {
+    pub offset: u8,
+    pub width: u8,
+}
+
+impl Field {
+    pub(super) const WORD: Self = Self { offset: 0, width: 32 };
+
+    pub(super) const fn half(high: bool) -> Self {
+        Self { offset: if high { 16 } else { 0 }, width: 16 }
+    }
+
+    pub(super) fn mask(self) -> u32 {
+        u32::MAX >> (32 - self.width) << self.offset
+    }
+}
+
+/// What modifiers do to an operand: take a field of it, then clear and flip its sign bit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Adjustment {
+    pub field: Field,
+    pub sign_extends: bool,
+    pub clear: u32,
+    pub flip: u32,
+}
+
+impl Adjustment {
+    pub(super) const NONE: Self =
+        Self { field: Field::WORD, sign_extends: false, clear: 0, flip: 0 };
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Destination {
+    pub register: Register,
+    pub holds: Type,
+    pub field: Field,
+    pub rest: Rest,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Register {
+    Vector(Vgpr),
+    /// The operation runs once, whatever EXEC holds.
+    Scalar(Sgpr),
+}
+
+/// What becomes of a register's bits outside the field that is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rest {
+    Zeroed,
+    SignExtended,
+    Kept,
+}
+
+/// A fixed pattern in which lanes read other lanes.
+pub(super) struct Shuffle {
+    /// The position of the source that is shuffled.
+    pub source: usize,
+    pub from: [Option<u8>; MAX_LANES],
+    /// The lanes that may be written.
+    pub enabled: u64,
+    pub policy: Absent,
+}
+
+/// What a lane does whose source lane is inactive or does not exist.
+#[derive(Clone, Copy)]
+pub(super) struct Absent {
+    pub reads_inactive: bool,
+    /// Otherwise it keeps its old value.
+    pub reads_zero: bool,
+}
+
+/// Moves between lanes, or between a lane and a scalar register.
+pub(super) enum LaneOp {
+    /// Without a lane, the first active one.
+    Read {
+        destination: Sgpr,
+        source: Vgpr,
+        lane: Option<Uniform>,
+    },
+    Write {
+        destination: Vgpr,
+        source: Uniform,
+        lane: Uniform,
+    },
+    /// Within rows of 16 lanes, or from the neighbouring row, by sixteen 4-bit selectors.
+    Rows {
+        destination: Vgpr,
+        source: Vgpr,
+        selectors: [Uniform; 2],
+        crosses: bool,
+        policy: Absent,
+    },
+    /// Within groups of `span` lanes, by byte addresses. Each lane reads, or else it sends.
+    Permute {
+        destination: Vgpr,
+        source: Vgpr,
+        address: Vgpr,
+        offset: u32,
+        span: usize,
+        reads: bool,
+    },
+}
+
+pub(super) struct ScalarLoad {
+    pub destination: Sgpr,
+    pub base: Sgpr,
+    pub index: Uniform,
+    pub offset: i64,
+    pub element: Element,
+}
+
+/// What one lane loads or stores.
+#[derive(Clone, Copy)]
+pub(super) struct Element {
+    pub bytes: u32,
+    pub signed: bool,
+    /// The part of a register that an element of less than a word goes to or comes from.
+    pub field: Field,
+}
+
+impl Element {
+    pub(super) fn words(self) -> usize {
+        self.bytes.div_ceil(4) as usize
+    }
+}
+
+pub(super) struct Access {
+    pub address: Address,
+    /// Each transfer with its offset. Only LDS has instructions with two.
+    pub transfers: Box<[(i32, Transfer)]>,
+    /// Whether it bypasses caches, as atomic and volatile accesses do.
+    pub coherent: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Address {
+    Lds(Vgpr),
+    /// 64 bits, which the apertures may redirect to LDS or scratch.
+    Flat(Vgpr),
+    /// 64 bits, or 32 bits from a scalar base.
+    Global(Vgpr, Option<Sgpr>),
+    Scratch(Option<Vgpr>, Uniform),
+    /// Scratch through a buffer resource. The scalar offset counts the bytes of all lanes.
+    Buffer(Option<Vgpr>, Uniform, Sgpr),
+}
+
+pub(super) enum Transfer {
+    Load(Vgpr, Element),
+    Store(Vgpr, Element),
+    Atomic(Atomic),
+}
+
+pub(super) struct Atomic {
+    /// Takes the memory's value, then the operands.
+    pub formula: Formula,
+    pub bytes: u32,
+    pub operands: [Vgpr; 2],
+    pub old_value: Option<Vgpr>,
+}
+
+/// Reads or changes the state of a wave that is not in its general registers.
+pub(super) enum StateOp {
+    ReadMode(Sgpr, Field),
+    WriteMode(Uniform, Field),
+    /// Starts offsetting those operands of vector operations by that index, or with none, stops.
+    Index(u8, Option<Uniform>),
+    /// `s_movrels` if it `reads`, else `s_movreld`.
+    MoveIndexed {
+        destination: Sgpr,
+        source: Uniform,
+        wide: bool,
+        reads: bool,
+    },
+    ReadClock(Sgpr),
+    /// The first half of a split barrier.
+    Arrive,
+    /// A cache operation, which orders memory between the CPU's threads.
+    Fence,
+}

@@ -1,0 +1,118 @@
+//! A kernel's instructions, decoded a basic block at a time when a wave first gets there.
+
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+use std::iter;
+use std::sync::OnceLock;
+
+use lowering::Target;
+use lowering::ir::Disassembler;
+use rustc_hash::FxHashMap;
+
+use super::decode::Decoder;
+use super::image::Image;
+use super::instruction::{Exit, Instruction, Step};
+use crate::memory::address::CODE;
+use crate::{Finding, FindingKind};
+
+/// Instructions that run one after another.
+pub(super) struct Block {
+    pub steps: Vec<Step>,
+    /// The address of each step, and then of the exit.
+    pub addresses: Vec<u64>,
+    pub exit: Exit,
+    /// The address after the exit.
+    pub next: u64,
+}
+
+/// The words of code in one page of the table of blocks.
+const PAGE: usize = 64;
+
+type Page = [OnceLock<Box<Block>>; PAGE];
+
+pub(super) struct Program {
+    decoder: Decoder,
+    /// The block that starts at each word. Paging spares a small launch of a large module the table.
+    blocks: Vec<OnceLock<Box<Page>>>,
+}
+
+thread_local! {
+    /// Making one takes longer than most kernels take to run.
+    static DISASSEMBLERS: RefCell<FxHashMap<(Target, u32), Disassembler>> = RefCell::default();
+}
+
+impl Program {
+    pub(super) fn new(image: &Image, decoder: Decoder) -> Self {
+        let pages = image.code.0.len().div_ceil(4 * PAGE);
+        Self { decoder, blocks: iter::repeat_with(OnceLock::new).take(pages).collect() }
+    }
+
+    /// The block that starts at `address`, unless no instruction can.
+    #[inline(always)]
+    pub(super) fn block(&self, image: &Image, address: u64) -> Option<&Block> {
+        let word = (code_offset(image, address)? / 4) as usize;
+        let page = self
+            .blocks
+            .get(word / PAGE)?
+            .get_or_init(|| Box::new([const { OnceLock::new() }; PAGE]));
+        Some(page[word % PAGE].get_or_init(|| Box::new(self.decode_block(image, address))))
+    }
+
+    /// Lends `read` the text and the length of the instruction at `address`.
+    pub(super) fn disassemble<T>(
+        &self,
+        image: &Image,
+        address: u64,
+        read: impl FnOnce(&str, u64) -> T,
+    ) -> Result<T, Finding> {
+        let code = code_offset(image, address).map(|offset| &image.code.0[offset as usize..]);
+        let code = code
+            .ok_or_else(|| FindingKind::Fault.because("execution ran past the end of the code"))?;
+        let (target, wave_size) = (self.decoder.isa.target, self.decoder.wave_size);
+        DISASSEMBLERS.with_borrow_mut(|disassemblers| {
+            let disassembler = match disassemblers.entry((target, wave_size)) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(
+                    Disassembler::new(target, wave_size)
+                        .map_err(|why| FindingKind::Unsupported.because(why.to_string()))?,
+                ),
+            };
+            let illegal =
+                || FindingKind::Fault.because(format!("this is no instruction of {target}"));
+            let (text, length) = disassembler.instruction(code).ok_or_else(illegal)?;
+            Ok(read(text, length as u64))
+        })
+    }
+
+    #[cold]
+    fn decode_block(&self, image: &Image, mut address: u64) -> Block {
+        let (mut steps, mut addresses) = (Vec::new(), Vec::new());
+        loop {
+            let decode = |text: &str, length| {
+                (self.decoder.decode(text, address + length), address + length)
+            };
+            let (instruction, next) = self
+                .disassemble(image, address, decode)
+                .unwrap_or_else(|finding| (Instruction::Exit(Exit::Fail(finding)), address));
+            match instruction {
+                Instruction::Hint => {}
+                Instruction::Step(step) => {
+                    steps.push(step);
+                    addresses.push(address);
+                }
+                Instruction::Exit(exit) => {
+                    addresses.push(address);
+                    return Block { steps, addresses, exit, next };
+                }
+            }
+            address = next;
+        }
+    }
+}
+
+#[inline(always)]
+fn code_offset(image: &Image, address: u64) -> Option<u64> {
+    let (code, start) = &image.code;
+    let offset = address.wrapping_sub(CODE).wrapping_sub(*start);
+    (offset < code.len() as u64 && offset.is_multiple_of(4)).then_some(offset)
+}

@@ -1,0 +1,162 @@
+//! Operations on floats of one format.
+
+use std::f64::consts::TAU;
+
+use num_traits::{Float, Zero};
+
+use super::division;
+use super::formula::{Formula, Value, formula};
+use super::real::Real;
+use crate::arith::float::relation::{EQUAL, GREATER, LESS, UNORDERED};
+use crate::arith::float::{self, Format, OnNan};
+
+/// The relations for which a float comparison holds.
+fn relations(predicate: &str) -> Option<u64> {
+    const ALL: u64 = LESS | EQUAL | GREATER | UNORDERED;
+    Some(match predicate {
+        "f" => 0,
+        "lt" => LESS,
+        "eq" => EQUAL,
+        "le" => LESS | EQUAL,
+        "gt" => GREATER,
+        "lg" => LESS | GREATER,
+        "ge" => GREATER | EQUAL,
+        "o" => ALL ^ UNORDERED,
+        "u" => UNORDERED,
+        "t" | "tru" => ALL,
+        _ => ALL ^ relations(predicate.strip_prefix('n')?)?,
+    })
+}
+
+/// The three ways in which minima and maxima treat NaNs, which their names tell apart.
+#[derive(Clone, Copy)]
+enum Nans {
+    /// `min`, before gfx12: only a signalling NaN wins.
+    Signalling,
+    /// `min_num`.
+    Ignored,
+    /// `minimum`.
+    Propagated,
+}
+
+impl Nans {
+    #[inline(always)]
+    fn between<F: Format + 'static>(self, a: Real<F>, b: Real<F>) -> OnNan {
+        match self {
+            Self::Signalling if a.is_signalling() || b.is_signalling() => OnNan::Propagate,
+            Self::Propagated => OnNan::Propagate,
+            _ => OnNan::Ignore,
+        }
+    }
+}
+
+fn extremum<F: Format + 'static>(operation: &str) -> Option<Formula> {
+    let (name, nans) = match operation {
+        "minimum" | "maximum" => (&operation[..3], Nans::Propagated),
+        "minimum3" => ("min3", Nans::Propagated),
+        "maximum3" => ("max3", Nans::Propagated),
+        "minimummaximum" => ("minmax", Nans::Propagated),
+        "maximumminimum" => ("maxmin", Nans::Propagated),
+        _ => operation
+            .strip_suffix("_num")
+            .map_or((operation, Nans::Signalling), |name| (name, Nans::Ignored)),
+    };
+    let min = move |a: Real<F>, b: Real<F>| a.min(b, nans.between(a, b));
+    let max = move |a: Real<F>, b: Real<F>| a.max(b, nans.between(a, b));
+    Some(match name {
+        "min" => formula(min),
+        "max" => formula(max),
+        "min3" => formula(move |a, b, c| min(min(a, b), c)),
+        "max3" => formula(move |a, b, c| max(max(a, b), c)),
+        "minmax" => formula(move |a, b, c| max(min(a, b), c)),
+        "maxmin" => formula(move |a, b, c| min(max(a, b), c)),
+        "med3" => formula(move |a: Real<F>, b: Real<F>, c: Real<F>| {
+            if a.is_nan() || b.is_nan() || c.is_nan() {
+                min(min(a, b), c)
+            } else {
+                max(min(a, b), min(max(a, b), c))
+            }
+        }),
+        _ => return None,
+    })
+}
+
+fn rounding<F: Format + 'static>(round: fn(f64) -> f64) -> Formula {
+    formula(move |a: Real<F>| Real::<F>::nearest(round(a.wide())))
+}
+
+/// An instruction that the hardware approximates to about an ulp, and that gives the nearest number
+/// here. At 32 bits these take and give no denormals, whatever the mode.
+fn approximation<F: Format + 'static>(function: fn(f64) -> f64) -> Formula {
+    let flush = |a: Real<F>| if F::WIDTH == 32 { a.flushed() } else { a };
+    formula(move |a: Real<F>| flush(Real::nearest(function(flush(a).wide()))))
+}
+
+/// The sine of an angle in turns, which is exact at every quarter.
+fn sine(turns: f64) -> f64 {
+    let halves = (2.0 * turns).round_ties_even();
+    let near_zero = (TAU * if halves == 0.0 { turns } else { turns - halves / 2.0 }).sin();
+    if halves % 2.0 == 0.0 { near_zero } else { 0.0 - near_zero }
+}
+
+fn fraction<F: Format + 'static>(a: Real<F>) -> Real<F> {
+    let (fraction, one) = (Real::<F>::new(a.host() - a.host().floor()), F::round(1.0));
+    if fraction.0 == one { Real::from_bits(one - 1) } else { fraction }
+}
+
+fn is_of_class<F: Format, Classes: Value>(a: Real<F>, classes: Classes) -> bool {
+    float::class::<F>(a.0) & classes.bits() != 0
+}
+
+/// Operations that exist in every format.
+pub(super) fn any<F: Format + 'static>(operation: &str) -> Option<Formula> {
+    Some(match operation {
+        "add" => formula(|a: Real<F>, b: Real<F>| Real::<F>::new(a.host() + b.host())),
+        "sub" => formula(|a: Real<F>, b: Real<F>| Real::<F>::new(a.host() - b.host())),
+        "mul" => formula(|a: Real<F>, b: Real<F>| Real::<F>::new(a.host() * b.host())),
+        "fma" => formula(Real::<F>::fma),
+        "floor" => rounding::<F>(f64::floor),
+        "ceil" => rounding::<F>(f64::ceil),
+        "trunc" => rounding::<F>(f64::trunc),
+        "rndne" => rounding::<F>(f64::round_ties_even),
+        "fract" => formula(fraction::<F>),
+        "ldexp" if F::WIDTH == 16 => formula(|a: Real<F>, exponent: i16| a.scaled(exponent.into())),
+        "ldexp" => formula(|a: Real<F>, exponent: i32| a.scaled(exponent.into())),
+        "frexp_mant" => formula(|a: Real<F>| Real::<F>::from_bits(float::frexp::<F>(a.0).0)),
+        "rcp" => approximation::<F>(f64::recip),
+        "sqrt" => approximation::<F>(f64::sqrt),
+        "rsq" => approximation::<F>(|a| a.sqrt().recip()),
+        "div_scale" => formula(division::scale::<F>),
+        "div_fmas" => formula(division::fma_and_rescale::<F>),
+        "div_fixup" => formula(division::fix_up::<F>),
+        "cmp_class" if F::WIDTH == 16 => formula(is_of_class::<F, u16>),
+        "cmp_class" => formula(is_of_class::<F, u32>),
+        _ => match operation.strip_prefix("cmp_") {
+            Some(predicate) => {
+                let relations = relations(predicate)?;
+                formula(move |a: Real<F>, b: Real<F>| float::compare::<F>(a.0, b.0, relations))
+            }
+            None => return extremum::<F>(operation),
+        },
+    })
+}
+
+/// Operations on 16 and 32 bits.
+pub(super) fn narrow<F: Format + 'static>(operation: &str) -> Option<Formula> {
+    Some(match operation {
+        "exp" => approximation::<F>(f64::exp2),
+        "log" => approximation::<F>(f64::log2),
+        "sin" => approximation::<F>(sine),
+        "cos" => approximation::<F>(|turns| sine(turns % 1.0 + 0.25)),
+        // Rounds twice, and knows no denormals.
+        "mad" => formula(|a: Real<F>, b: Real<F>, c: Real<F>| {
+            let product = Real::<F>::new(a.flushed().host() * b.flushed().host()).flushed();
+            Real::<F>::new(product.host() + c.flushed().host()).flushed()
+        }),
+        "mul_legacy" => formula(|a: Real<F>, b: Real<F>| {
+            let has_zero = a.host().is_zero() || b.host().is_zero();
+            Real::<F>::new(if has_zero { F::Host::zero() } else { a.host() * b.host() })
+        }),
+        _ => return any::<F>(operation),
+    })
+}

@@ -1,0 +1,15 @@
+//! What each operation computes: one table for every generation, and for the scalar unit, the
+//! vector unit and atomics alike.
+
+mod division;
+mod float;
+mod formula;
+mod integer;
+mod mixed;
+mod real;
+mod table;
+
+pub(super) use formula::{Formula, Inputs, Kind, MAX_SOURCES, Outputs, Type};
+pub(super) use mixed::{dot_product, mixed_fma, truth_table};
+pub(super) use real::{clamp_to_unit, flush_single};
+pub(super) use table::{look_up, split_types};

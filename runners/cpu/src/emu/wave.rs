@@ -1,0 +1,187 @@
+//! The registers and the private memory of one wave.
+
+use super::row::{POISON, Row, join};
+use super::scratch::Scratch;
+use crate::lanes::MAX_LANES;
+use crate::{Finding, FindingKind};
+
+/// The index of a scalar register. The named ones follow the general ones.
+pub(super) type Sgpr = u8;
+/// The index of a vector register. The accumulators follow the general ones.
+pub(super) type Vgpr = u16;
+
+/// The scalar registers that have names.
+pub(super) mod named {
+    use super::Sgpr;
+
+    pub(in crate::emu) const VCC: Sgpr = 106;
+    pub(in crate::emu) const TTMP: Sgpr = 108;
+    pub(in crate::emu) const M0: Sgpr = 124;
+    pub(in crate::emu) const EXEC: Sgpr = 126;
+    pub(in crate::emu) const FLAT_SCRATCH: Sgpr = 128;
+    pub(in crate::emu) const SCC: Sgpr = 130;
+    /// Takes what is written to `null`.
+    pub(in crate::emu) const DISCARD: Sgpr = 132;
+}
+
+/// An operand that is the same in every lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Uniform {
+    Register(Sgpr),
+    Constant(u64),
+}
+
+/// The hardware's MODE register.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Mode(u32);
+
+impl Mode {
+    const SINGLE_DENORMALS: u32 = 0x30;
+    const OTHER_DENORMALS: u32 = 0xc0;
+    /// Clamping makes a NaN zero, and signalling NaNs are honoured. Neither is optional on gfx12.
+    pub(super) const CLAMP_AND_IEEE: u32 = 0x300;
+
+    /// Fails unless rounding is to nearest, and only singles have their denormals flushed, if any.
+    pub(super) fn new(bits: u32) -> Result<Self, Finding> {
+        let flushing = Self::CLAMP_AND_IEEE | Self::OTHER_DENORMALS;
+        if bits == flushing || bits == flushing | Self::SINGLE_DENORMALS {
+            return Ok(Self(bits));
+        }
+        Err(FindingKind::Unsupported
+            .because(format!("the floating-point mode {bits:#x} is not emulated")))
+    }
+
+    pub(super) fn bits(self) -> u32 {
+        self.0
+    }
+
+    pub(super) fn flushes_singles(self) -> bool {
+        self.0 & Self::SINGLE_DENORMALS == 0
+    }
+}
+
+/// Notices a wave that keeps reading the same values from memory that others could change.
+#[derive(Default)]
+pub(super) struct Polls {
+    recent: [u64; 4],
+    repeats: u32,
+}
+
+impl Polls {
+    pub(super) fn note(&mut self, address: u64, value: u32) {
+        let digest = address ^ u64::from(value).rotate_right(16);
+        if self.recent.contains(&digest) {
+            self.repeats += 1;
+        } else {
+            self.recent.rotate_right(1);
+            (self.recent[0], self.repeats) = (digest, 0);
+        }
+    }
+
+    /// Whether the wave has been spinning since this was last true.
+    pub(super) fn take_spinning(&mut self) -> bool {
+        let spinning = self.repeats >= 8;
+        if spinning {
+            self.repeats = 0;
+        }
+        spinning
+    }
+}
+
+pub(super) struct Wave {
+    /// Room for any [`Sgpr`] and the one after it, so that indexing needs no check.
+    pub scalars: [u32; 257],
+    pub vectors: Vec<Row>,
+    pub scratch: Scratch,
+    /// The address of the next instruction.
+    pub pc: u64,
+    /// Every lane that the wave size allows.
+    pub all_lanes: u64,
+    pub mode: Mode,
+    /// The operands that `s_set_gpr_idx_on` offsets by M0.
+    pub indexed: u8,
+    /// The barriers that it has arrived at.
+    pub arrivals: u64,
+    /// The instructions that it has executed, which also serve as its clock.
+    pub executed: u64,
+    pub polls: Polls,
+}
+
+impl Wave {
+    pub(super) fn new(wave_size: u32, vector_registers: usize, scratch_bytes: u32) -> Self {
+        Self {
+            scalars: [POISON; _],
+            vectors: vec![[POISON; MAX_LANES]; vector_registers],
+            scratch: Scratch::new(scratch_bytes),
+            pc: 0,
+            all_lanes: u64::MAX >> (MAX_LANES as u32 - wave_size),
+            mode: Mode::default(),
+            indexed: 0,
+            arrivals: 0,
+            executed: 0,
+            polls: Polls::default(),
+        }
+    }
+
+    /// Forgets all that the last workgroup left behind.
+    pub(super) fn poison(&mut self) {
+        self.scalars.fill(POISON);
+        self.vectors.as_flattened_mut().fill(POISON);
+        self.scratch.clear();
+        (self.indexed, self.arrivals, self.executed, self.polls) = Default::default();
+    }
+
+    #[inline(always)]
+    pub(super) fn word(&self, register: Sgpr) -> u32 {
+        self.scalars[usize::from(register)]
+    }
+
+    #[inline(always)]
+    pub(super) fn pair(&self, register: Sgpr) -> u64 {
+        join(self.word(register), self.scalars[usize::from(register) + 1])
+    }
+
+    /// A narrower operand is the low part of this.
+    #[inline(always)]
+    pub(super) fn read(&self, operand: Uniform) -> u64 {
+        match operand {
+            Uniform::Register(register) => self.pair(register),
+            Uniform::Constant(value) => value,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn set_word(&mut self, register: Sgpr, value: u32) {
+        self.scalars[usize::from(register)] = value;
+    }
+
+    /// Writes one register, or two if `wide`.
+    #[inline(always)]
+    pub(super) fn write(&mut self, register: Sgpr, wide: bool, value: u64) {
+        self.set_word(register, value as u32);
+        if wide {
+            self.scalars[usize::from(register) + 1] = (value >> 32) as u32;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn set_mask(&mut self, register: Sgpr, lanes: u64) {
+        self.write(register, self.all_lanes == u64::MAX, lanes);
+    }
+
+    /// The active lanes.
+    #[inline(always)]
+    pub(super) fn exec(&self) -> u64 {
+        self.pair(named::EXEC) & self.all_lanes
+    }
+
+    #[inline(always)]
+    pub(super) fn row(&self, register: Vgpr) -> &Row {
+        &self.vectors[usize::from(register)]
+    }
+
+    #[inline(always)]
+    pub(super) fn row_mut(&mut self, register: Vgpr) -> &mut Row {
+        &mut self.vectors[usize::from(register)]
+    }
+}

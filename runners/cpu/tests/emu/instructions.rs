@@ -1,0 +1,102 @@
+//! Instructions that only intrinsics or assembly reach, against what AMD's manuals say of them.
+
+use crate::support::{Job, compile, optimised, run};
+
+/// What each lane's `%0` holds after the assembly. It starts at -1, and `%1` is 100 plus the lane.
+fn lanes_after(target: &str, lanes: u32, assembly: &str) -> Vec<i32> {
+    let source = format!("
+        KERNEL(int* out) {{
+          int result = -1, value = 100 + threadIdx.x;
+          asm volatile(R\"({assembly})\" : \"+&v\"(result) : \"v\"(value) : \"s20\", \"s21\", \"vcc\", \"scc\");
+          out[threadIdx.x] = result;
+        }}");
+    let outcome =
+        run(&Job::new(1, lanes).out(lanes as usize), &compile(&source, &optimised(target)));
+    outcome.unwrap_or_else(|finding| panic!("{finding}"))
+}
+
+#[test]
+fn lanes_read_the_lanes_that_the_pattern_names() {
+    const KEPT: i32 = -101;
+    const ZERO: i32 = -100;
+    type From = fn(i32) -> i32;
+    let patterns: [(&str, u32, &str, From); 16] = [
+        ("gfx942", 64, "v_mov_b32_dpp %0, %1 quad_perm:[3,0,0,1]", |lane| {
+            lane / 4 * 4 + [3, 0, 0, 1][lane as usize % 4]
+        }),
+        ("gfx942", 64, "v_mov_b32_dpp %0, %1 row_shr:3", |lane| {
+            if lane % 16 < 3 { KEPT } else { lane - 3 }
+        }),
+        ("gfx942", 40, "v_mov_b32_dpp %0, %1 row_shl:1 bound_ctrl:1", |lane| {
+            if lane % 16 == 15 || lane == 39 { ZERO } else { lane + 1 }
+        }),
+        ("gfx942", 64, "v_mov_b32_dpp %0, %1 row_bcast:15 row_mask:0xa", |lane| {
+            [KEPT, 15, KEPT, 47][lane as usize / 16]
+        }),
+        ("gfx942", 64, "v_mov_b32_dpp %0, %1 row_bcast:31 row_mask:0xc", |lane| {
+            if lane < 32 { KEPT } else { 31 }
+        }),
+        ("gfx942", 64, "v_mov_b32_dpp %0, %1 wave_ror:1", |lane| (lane + 63) % 64),
+        ("gfx942", 16, "v_mov_b32_dpp %0, %1 row_mirror bank_mask:0x1", |lane| {
+            if lane < 4 { 15 - lane } else { KEPT }
+        }),
+        ("gfx942", 64, "v_subrev_u32_dpp %0, %1, %0 row_ror:1\nv_not_b32 %0, %0", |lane| {
+            lane / 16 * 16 + (lane + 15) % 16
+        }),
+        ("gfx942", 64, "ds_swizzle_b32 %0, %1 offset:swizzle(BITMASK_PERM,\"01ip0\")", |lane| {
+            lane & 32 | 8 | !lane & 4 | lane & 2
+        }),
+        ("gfx942", 64, "ds_swizzle_b32 %0, %1 offset:swizzle(BROADCAST,8,5)", |lane| {
+            lane / 8 * 8 + 5
+        }),
+        ("gfx942", 64, "v_lshlrev_b32 %0, 2, %1\nds_permute_b32 %0, %0, %1 offset:4", |lane| {
+            (lane + 27) % 64
+        }),
+        ("gfx1100", 32, "v_mov_b32_dpp %0, %1 row_xmask:5", |lane| lane ^ 5),
+        ("gfx1100", 32, "v_mov_b32_dpp %0, %1 row_share:2", |lane| lane / 16 * 16 + 2),
+        ("gfx1100", 32, "v_mov_b32_dpp %0, %1 dpp8:[7,6,5,4,3,2,1,0]", |lane| lane ^ 7),
+        ("gfx1201", 32, "v_permlanex16_b32 %0, %1, 3, -1", |lane| {
+            (16 - lane / 16 * 16) + [3, 0, 15][(lane % 16).min(1) as usize + lane as usize % 16 / 8]
+        }),
+        ("gfx1201", 32, "v_mov_b32 %0, 0\nv_swap_b32 %0, %1", |lane| lane),
+    ];
+    for (target, lanes, assembly, from) in patterns {
+        let expected: Vec<_> = (0..lanes as i32).map(|lane| 100 + from(lane)).collect();
+        assert_eq!(lanes_after(target, lanes, assembly), expected, "{assembly}");
+    }
+}
+
+#[test]
+fn single_instructions_give_the_manuals_results() {
+    let results: [(&str, &str, u32); 22] = [
+        ("gfx942", "v_add_u16 %0, 1, %1", 101),
+        ("gfx942", "v_mad_u16 %0, %1, 2, 1", 0xffff_00c9),
+        ("gfx942", "v_mad_u16 %0, %0, 2, %1 op_sel:[1,0,0,1]", 0x0062_ffff),
+        ("gfx1201", "v_add_nc_u16 %0, 1, %1", 0xffff_0065),
+        ("gfx942", "v_not_b32_sdwa %0, %1 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT", 0xffff_9b00),
+        ("gfx942", "v_mov_b32_sdwa %0, %1 dst_sel:BYTE_2 dst_unused:UNUSED_PRESERVE", 0xff64_ffff),
+        ("gfx942", "v_sad_u8 %0, %0, %1, 1", 3 * 255 + 155 + 1),
+        ("gfx942", "v_dot4_i32_i8 %0, %0, %1, 7", -93i32 as u32),
+        ("gfx1100", "v_dot4_i32_iu8 %0, %0, %1, 7 neg_lo:[0,1,0]", 25507),
+        ("gfx942", "v_alignbyte_b32 %0, %1, %0, 3", 0x64ff),
+        ("gfx942", "v_cvt_pk_u16_u32 %0, %1, %0", 0xffff_0064),
+        ("gfx942", "v_mov_b32 %0, 0x7f7fffff\nv_cvt_pkrtz_f16_f32 %0, %0, -1.0", 0xbc00_7bff),
+        ("gfx942", "v_sin_f32 %0, 0x3f400000", 0xbf80_0000),
+        ("gfx942", "v_cos_f32 %0, 0.5", 0xbf80_0000),
+        ("gfx942", "v_exp_f32 %0, -2.0", 0x3e80_0000),
+        ("gfx942", "v_log_f32 %0, 1", 0xff80_0000),
+        ("gfx942", "v_fract_f32 %0, 0x80800000", 0x3f7f_ffff),
+        ("gfx942", "v_mov_b32 %0, 1.0\nv_max_f32 %0, 0x7f800001, %0", 0x7fc0_0001),
+        ("gfx1201", "v_max_num_f32 %0, 0x7f800001, 1.0", 0x3f80_0000),
+        ("gfx942", "s_bfe_i32 s20, 64, 0x30004\nv_mov_b32 %0, s20", -4i32 as u32),
+        (
+            "gfx942",
+            "s_movk_i32 s20, -3\ns_mulk_i32 s20, 5\ns_cmpk_lt_i32 s20, -14\ns_cmovk_i32 s20, 9\nv_mov_b32 %0, s20",
+            9,
+        ),
+        ("gfx942", "s_max_u32 s20, 4, 4\ns_addc_u32 s20, s20, 0\nv_mov_b32 %0, s20", 5),
+    ];
+    for (target, assembly, expected) in results {
+        assert_eq!(lanes_after(target, 1, assembly), [expected as i32], "{assembly}");
+    }
+}

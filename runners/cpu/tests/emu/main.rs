@@ -1,0 +1,8 @@
+//! Tests of the `emu` device, on code objects that LLVM compiles for each of its targets.
+
+mod damage;
+mod differential;
+mod faults;
+mod instructions;
+mod launches;
+mod support;

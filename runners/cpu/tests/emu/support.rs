@@ -1,0 +1,157 @@
+//! Compiles a kernel called `k` to a code object, and runs it on buffers of 32-bit words.
+
+use std::time::{Duration, Instant};
+
+use cpu_devices::{Finding, FindingKind, Options, emu};
+use lowering::launch::{Argument, Buffer, Launch, Pointer, Start};
+use lowering::{Artifact, Build, OptLevel, Source, Target, Toolchain};
+
+pub(crate) fn targets() -> impl Iterator<Item = Target> {
+    Target::all().filter(|&target| emu::supports(target))
+}
+
+pub(crate) fn vendor(target: Target, opt: OptLevel) -> Build {
+    Build { opt, ..Build::new(target, "vendor".parse().unwrap()) }
+}
+
+pub(crate) fn optimised(target: &str) -> Build {
+    vendor(target.parse().unwrap(), OptLevel::O2)
+}
+
+/// Every target, unoptimised and optimised.
+pub(crate) fn builds() -> impl Iterator<Item = Build> {
+    targets().flat_map(|target| [OptLevel::O0, OptLevel::O2].map(|opt| vendor(target, opt)))
+}
+
+pub(crate) fn compile_file(source: &Source, build: &Build) -> Artifact {
+    let toolchain = Toolchain::find(None);
+    let ir = toolchain.front_end(source, build.target, build.opt, build.code_object);
+    ir.and_then(|ir| toolchain.build(&ir, "k", build)).unwrap_or_else(|why| panic!("{why}"))
+}
+
+/// HIP source, or IR if it defines a kernel in IR's way.
+pub(crate) fn compile(text: &str, build: &Build) -> Artifact {
+    let folder = tempfile::tempdir().unwrap();
+    let (name, text) = match text.contains("amdgpu_kernel") {
+        true => ("k.ll", text.to_owned()),
+        false => ("k.hip", format!("#define KERNEL extern \"C\" __global__ void k\n{text}")),
+    };
+    std::fs::write(folder.path().join(name), text).unwrap();
+    compile_file(&Source::new(folder.path().join(name)), build)
+}
+
+/// Buffers, and a launch that is passed each of them.
+#[derive(Clone)]
+pub(crate) struct Job {
+    pub buffers: Vec<Buffer>,
+    pub launches: Vec<Launch>,
+    pub options: Options,
+}
+
+impl Job {
+    pub(crate) fn new(grid: u32, block: u32) -> Self {
+        Self::shaped([grid, 1, 1], [block, 1, 1])
+    }
+
+    pub(crate) fn shaped(grid: [u32; 3], block: [u32; 3]) -> Self {
+        let launch = Launch {
+            kernel: "k".to_owned(),
+            grid,
+            block,
+            dynamic_lds: 0,
+            stack: 4096,
+            arguments: Vec::new(),
+        };
+        Self { buffers: Vec::new(), launches: vec![launch], options: Options::default() }
+    }
+
+    pub(crate) fn bytes(mut self, name: &str, bytes: Vec<u8>, start: Start) -> Self {
+        let pointer = Pointer { at: 0, buffer: self.buffers.len(), offset: 0 };
+        self.launches[0].arguments.push(Argument { bytes: vec![0; 8], pointers: vec![pointer] });
+        self.buffers.push(Buffer {
+            name: name.to_owned(),
+            symbol: None,
+            bytes,
+            element_size: 4,
+            start,
+            read_back: true,
+        });
+        self
+    }
+
+    pub(crate) fn given(self, name: &str, words: impl IntoIterator<Item = i32>) -> Self {
+        self.bytes(name, words.into_iter().flat_map(i32::to_le_bytes).collect(), Start::Given)
+    }
+
+    /// A poisoned buffer called `out`.
+    pub(crate) fn out(self, len: usize) -> Self {
+        self.bytes("out", vec![0xcd; 4 * len], Start::Poisoned)
+    }
+
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
+        change(&mut self);
+        self
+    }
+
+    pub(crate) fn options(&self) -> Options {
+        let patience = Instant::now() + Duration::from_secs(120);
+        Options { deadline: self.options.deadline.or(Some(patience)), ..self.options }
+    }
+}
+
+/// Runs the job, and gives its buffers.
+pub(crate) fn execute(job: &Job, artifact: &Artifact) -> Result<Vec<Buffer>, Finding> {
+    let (mut buffers, code) = (job.buffers.clone(), artifact.binary.as_ref().unwrap());
+    emu::run(code, artifact.target, &mut buffers, &job.launches, &job.options()).map(|()| buffers)
+}
+
+/// The words of the job's last buffer.
+pub(crate) fn run(job: &Job, artifact: &Artifact) -> Result<Vec<i32>, Finding> {
+    let bytes = execute(job, artifact)?.pop().unwrap().bytes;
+    Ok(bytes.as_chunks().0.iter().map(|&word| i32::from_le_bytes(word)).collect())
+}
+
+fn label(build: &Build) -> String {
+    format!("{} {}", build.target, build.opt)
+}
+
+#[track_caller]
+pub(crate) fn gives(
+    job: &Job,
+    builds: impl IntoIterator<Item = Build>,
+    source: &str,
+    expected: impl IntoIterator<Item = i32>,
+) {
+    let expected = Ok(expected.into_iter().collect());
+    for build in builds {
+        assert_eq!(run(job, &compile(source, &build)), expected, "{}", label(&build));
+    }
+}
+
+#[track_caller]
+pub(crate) fn finds(
+    job: &Job,
+    builds: impl IntoIterator<Item = Build>,
+    source: &str,
+    kind: FindingKind,
+    phrases: &[&str],
+) {
+    for build in builds {
+        assert_finding(&label(&build), run(job, &compile(source, &build)), kind, phrases);
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_finding(
+    build: &str,
+    outcome: Result<Vec<i32>, Finding>,
+    kind: FindingKind,
+    phrases: &[&str],
+) {
+    let Err(finding) = outcome else { panic!("{build}: no finding") };
+    println!("{build}: {finding}");
+    assert_eq!(finding.kind, kind, "{build}: {finding}");
+    for phrase in phrases {
+        assert!(finding.message.contains(phrase), "{build}: no {phrase:?} in: {finding}");
+    }
+}

@@ -2,12 +2,13 @@
 
 mod cpu;
 mod cuda;
+mod emu;
 mod gpu;
 mod hip;
 mod sim;
 
 /// Every kind of device, in the order in which `auto` prefers them.
-pub(crate) static TYPES: &[harness::DeviceType] = &[cuda::TYPE, hip::TYPE, sim::TYPE];
+pub(crate) static TYPES: &[harness::DeviceType] = &[cuda::TYPE, hip::TYPE, emu::TYPE, sim::TYPE];
 
 /// The device of the reference runs.
 pub(crate) const REFERENCE: &str = sim::TYPE.name;

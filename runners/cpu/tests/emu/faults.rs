@@ -79,12 +79,14 @@ fn the_trap_that_llvm_makes_of_an_alias_of_lds_is_caught() {
     let source = "
         @whole = internal addrspace(3) global [2 x i32] poison
         @second = internal alias i32, getelementptr (i8, ptr addrspace(3) @whole, i32 4)
-        define internal void @fill() noinline {
-          store i32 1, ptr addrspace(3) @second
+        define internal void @fill(i32 %index) noinline {
+          %cell = getelementptr i32, ptr addrspace(3) @second, i32 %index
+          store i32 1, ptr addrspace(3) %cell
           ret void
         }
         define amdgpu_kernel void @k(ptr addrspace(1) %out) {
-          call void @fill()
+          %thread = call i32 @llvm.amdgcn.workitem.id.x()
+          call void @fill(i32 %thread)
           %value = load i32, ptr addrspace(3) getelementptr (i8, ptr addrspace(3) @whole, i32 4)
           store i32 %value, ptr addrspace(1) %out
           ret void

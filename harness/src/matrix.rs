@@ -1,16 +1,18 @@
 //! From suites to the cases of a run, each with its device.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use itertools::{Itertools, iproduct};
 use lowering::names::UnknownName;
-use lowering::{Lowering, OptLevel, Target};
+use lowering::{Lowering, OptLevel, Overrides, Target, Tool, Toolchain};
 use results::Shard;
 use wildmatch::WildMatch;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::suite::{Facts, MOST_COMBINATIONS, Test, Variant};
+use crate::suite::{Facts, MOST_COMBINATIONS, NamedToolchain, Test, Variant};
 use crate::{Axes, DeviceInfo, Mistake, Suite};
 
 /// A value of the `target` axis.
@@ -45,6 +47,8 @@ pub struct Selection {
     pub devices: Vec<DeviceInfo>,
     /// The only kind of device to use, if one was asked for by name.
     pub only: Option<String>,
+    /// What a suite's named toolchains start from.
+    pub toolchain: Toolchain,
 }
 
 /// One test, compiled one way.
@@ -60,6 +64,11 @@ pub struct Case<'a> {
     pub(crate) target: Target,
     pub(crate) lowering: Lowering,
     pub(crate) opt: OptLevel,
+    pub(crate) toolchain: &'a NamedToolchain,
+    /// The version of the LLVM that generates its code.
+    llvm: Arc<str>,
+    /// Whether neither the suite nor the command line changes the toolchain.
+    pub(crate) has_installed_tools: bool,
 }
 
 impl Selection {
@@ -88,7 +97,8 @@ impl Selection {
                     .shard
                     .is_none_or(|shard| xxh3_64(id.as_bytes()) % shard.count + 1 == shard.index)
         };
-        let llvm = lowering::ir::llvm_version();
+        let is_installed = self.toolchain == self.toolchain.independent();
+        let mut versions = HashMap::new();
         let defaults = Axes {
             targets: Vec::new(),
             lowerings: vec![Lowering::default()],
@@ -111,16 +121,21 @@ impl Selection {
                 lowerings.into_iter().unique().collect_vec(),
                 opts.into_iter().unique().collect_vec(),
             );
-            expanded += test.variants.len() * targets.len() * lowerings.len() * opts.len();
+            expanded += test.variants.len()
+                * targets.len()
+                * lowerings.len()
+                * opts.len()
+                * test.toolchains.len();
             if expanded > MOST_COMBINATIONS {
                 return Err(suite.mistake(test.span.problem(format!(
                     "with this test, the run has more than {MOST_COMBINATIONS} cases"
                 ))));
             }
-            for (variant, &target, &opt, lowering) in
-                iproduct!(&test.variants, &targets, &opts, &lowerings)
+            for (variant, toolchain, &target, &opt, lowering) in
+                iproduct!(&test.variants, &test.toolchains, &targets, &opts, &lowerings)
             {
                 let mut id = format!("{}/{}[{target},{lowering},{opt}", suite.name, test.name);
+                toolchain.name.iter().for_each(|name| _ = write!(id, ",toolchain={name}"));
                 variant.params.iter().for_each(|(name, value)| _ = write!(id, ",{name}={value}"));
                 id.push(']');
                 if is_wanted(&id) {
@@ -133,9 +148,17 @@ impl Selection {
                         target,
                         lowering: lowering.clone(),
                         opt,
+                        toolchain,
+                        has_installed_tools: is_installed
+                            && *toolchain.overrides == Overrides::default(),
+                        llvm: Arc::clone(
+                            versions
+                                .entry(&toolchain.overrides)
+                                .or_insert_with(|| self.llvm_version(&toolchain.overrides)),
+                        ),
                     };
                     let is_excluded = !test.exclude.is_empty()
-                        && case.with_facts(&llvm, |facts| {
+                        && case.with_facts(|facts| {
                             test.exclude.iter().any(|when| when.matches(facts))
                         });
                     cases.extend((!is_excluded).then_some(case));
@@ -143,6 +166,12 @@ impl Selection {
             }
         }
         Ok(cases)
+    }
+
+    fn llvm_version(&self, overrides: &Overrides) -> Arc<str> {
+        let toolchain = self.toolchain.with(overrides);
+        let theirs = toolchain.is_chosen(Tool::Llc).then(|| toolchain.version(Tool::Llc).ok());
+        theirs.flatten().unwrap_or_else(lowering::ir::llvm_version).into()
     }
 
     fn resolve(&self, choice: TargetChoice) -> Vec<Target> {
@@ -167,11 +196,18 @@ impl Selection {
 }
 
 impl Case<'_> {
-    /// Asks `question` of what is true of this case under that version of LLVM.
-    pub(crate) fn with_facts<T>(&self, llvm: &str, question: impl FnOnce(&Facts<'_>) -> T) -> T {
+    /// Asks `question` of what is true of this case.
+    pub(crate) fn with_facts<T>(&self, question: impl FnOnce(&Facts<'_>) -> T) -> T {
         let lowering = self.lowering.to_string();
         question(&Facts {
-            axes: [self.target.name(), &lowering, self.opt.name(), &self.device.name, llvm],
+            axes: [
+                self.target.name(),
+                &lowering,
+                self.opt.name(),
+                self.toolchain.label(),
+                &self.device.name,
+                &self.llvm,
+            ],
             params: &self.variant.params,
         })
     }

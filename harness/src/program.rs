@@ -1,7 +1,7 @@
 //! What one test does for one choice of its params: buffers, and the launches over them.
 
 use lowering::launch::{Argument, Launch, Pointer};
-use lowering::{Field, Interface, Signature, source_name};
+use lowering::{Field, Interface, Parameter, Signature, source_name};
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Criteria, Element, Values};
@@ -108,7 +108,8 @@ impl Step {
         for parameter in &signature.parameters {
             let mut argument =
                 Argument { bytes: vec![0; parameter.size as usize], pointers: Vec::new() };
-            for (field, at) in &parameter.fields {
+            let later = signature.parameters.len() - arguments.len() - 1;
+            for (field, at) in &typed_fields(parameter, args.clone().map(|(arg, _)| arg), later) {
                 let at = *at as usize;
                 match args.next_if(|(arg, _)| arg.fits(field)) {
                     Some((Arg::Buffer(buffer, offset), _)) => {
@@ -148,13 +149,49 @@ impl Step {
     }
 }
 
+/// The parameter's fields. Where only its size is known, `args` are laid out as C would until they
+/// fill it, leaving one for each of the `later` parameters.
+fn typed_fields(
+    parameter: &Parameter,
+    args: impl ExactSizeIterator<Item = Arg>,
+    later: usize,
+) -> Vec<(Field, u64)> {
+    let [(Field::Untyped(size), _)] = parameter.fields[..] else {
+        return parameter.fields.clone();
+    };
+    let (mut fields, mut end, mut alignment) = (Vec::new(), 0u64, 1);
+    let available = args.len().saturating_sub(later).max(1);
+    for bytes in args.take(available).map(Arg::size) {
+        let at = end.next_multiple_of(bytes);
+        if at + bytes > size {
+            break;
+        }
+        fields.push((Field::Untyped(bytes), at));
+        (end, alignment) = (at + bytes, alignment.max(bytes));
+    }
+    if end.next_multiple_of(alignment) < size {
+        fields.push((Field::Untyped(size - end), end));
+    }
+    fields
+}
+
 impl Arg {
+    fn size(self) -> u64 {
+        match self {
+            Self::Scalar(element, _) => element.size() as u64,
+            Self::Buffer(..) | Self::Null => 8,
+        }
+    }
+
     fn fits(self, field: &Field) -> bool {
+        if let Field::Untyped(size) = field {
+            return *size == self.size();
+        }
         let Self::Scalar(element, _) = self else {
             // An address may be passed as an integer.
             return matches!(field, Field::Pointer | Field::Int(8));
         };
-        let size = element.size() as u64;
+        let size = self.size();
         match (element, element.integers()) {
             (_, Some(_)) => {
                 *field == Field::Int(size) || (*field == Field::ByteOrPadding && size == 1)
@@ -199,6 +236,7 @@ fn describe_field(field: &Field) -> String {
         Field::Float(bytes) => format!("an f{}", 8 * bytes),
         Field::BFloat => "a bf16".to_owned(),
         Field::ByteOrPadding => "a byte or padding".to_owned(),
+        Field::Untyped(bytes) => format!("{bytes} bytes"),
         Field::Unsupported(ty) => format!("a `{ty}`, which a suite cannot pass"),
     }
 }

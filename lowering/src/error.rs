@@ -9,6 +9,9 @@ pub enum Error {
     /// The input is IR for the other vendor's GPUs.
     #[error("the IR is for {0} GPUs")]
     OtherVendor(Vendor),
+    /// The toolchain cannot be used for this input or lowering, through no fault of either.
+    #[error("{0}")]
+    Inapplicable(String),
     /// A pass or a back end turned valid input down.
     #[error("{0}")]
     Refused(String),

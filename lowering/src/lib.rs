@@ -57,8 +57,8 @@ pub use signature::{Field, Interface, Parameter, Signature, source_name};
 pub use survey::{Reach, survey};
 pub use target::{OptLevel, Target, Vendor};
 pub use toolchain::{
-    ArgumentMetadata, Artifact, Build, KernelMetadata, LdsUsage, Source, Tool, Toolchain,
-    function_listing, kernel_metadata,
+    ArgumentMetadata, Artifact, Build, Driver, FrontEndOutput, KernelMetadata, LdsUsage, Overrides,
+    Source, Tool, Toolchain, function_listing, kernel_metadata,
 };
 
 /// The same cases on every run, so that CI cannot fail by chance.

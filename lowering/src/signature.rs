@@ -1,5 +1,6 @@
 //! What the host needs to know of a module in order to launch its kernels.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::ir::{FloatKind, Function, Module, Space, Type, TypeKind};
@@ -48,6 +49,8 @@ pub enum Field {
     BFloat,
     /// An element of a byte array in a struct, which is also how clang spells padding.
     ByteOrPadding,
+    /// A value of this many bytes, of which machine code gives only the size.
+    Untyped(u64),
     /// Something that the host cannot pass, as the IR spells its type.
     Unsupported(String),
 }
@@ -87,14 +90,23 @@ fn find<'a, T>(
     if let Some(exact) = all.iter().find(|each| symbol(each) == name) {
         return Ok(exact);
     }
-    let squeezed = |text: &str| text.replace(' ', "");
-    let is_called = |each: &&T| {
-        [source_name(symbol(each)), demangle(symbol(each))]
-            .iter()
-            .any(|known| squeezed(known) == squeezed(name))
+    let wanted = canonical(name);
+    let called = |matches: &dyn Fn(&str) -> bool| {
+        let spellings = |each: &T| [source_name(symbol(each)), demangle(symbol(each))];
+        all.iter()
+            .filter(|each| spellings(each).iter().any(|known| matches(&canonical(known))))
+            .collect_vec()
     };
-    match all.iter().filter(is_called).collect::<Vec<_>>()[..] {
+    let mut found = called(&|known| known == wanted);
+    if let Some(open) = wanted.strip_suffix('>').filter(|_| found.is_empty()) {
+        // The rest of the template's arguments are its defaults.
+        found = called(&|known| known.strip_prefix(open).is_some_and(|rest| rest.starts_with(',')));
+    }
+    match found[..] {
         [only] => Ok(only),
+        [] if all.is_empty() && what == "kernel" && !name.contains('<') => Err(format!(
+            "there is no kernel `{name}`: the file has none, and a template needs its arguments, as in `{name}<float, 256>`"
+        )),
         [] => Err(format!(
             "there is no {what} `{name}`: {}",
             suggest(name, all.iter().map(|each| source_name(symbol(each))))
@@ -107,6 +119,35 @@ fn find<'a, T>(
             ))
         }
     }
+}
+
+/// One spelling for the many that C++ has of the same template arguments.
+fn canonical(name: &str) -> String {
+    let name = name.replace("(anonymous namespace)::", "");
+    let pieces = name.split_inclusive(['<', '>', ',']).map(|piece| {
+        let (argument, delimiter) = piece.split_at(piece.trim_end_matches(['<', '>', ',']).len());
+        let argument = argument.trim();
+        // The demangler writes `256` as `(unsigned int)256` or `256u`.
+        let uncast = argument.rsplit(')').next().unwrap_or_default();
+        let number = uncast.trim_end_matches(['u', 'U', 'l', 'L']);
+        let plain = match argument.trim_start_matches("std::") {
+            _ if number.parse::<i128>().is_ok() => number,
+            "true" => "1",
+            "false" => "0",
+            "int8_t" => "signed char",
+            "uint8_t" => "unsigned char",
+            "int16_t" => "short",
+            "uint16_t" => "unsigned short",
+            "int32_t" => "int",
+            "unsigned" | "uint" | "uint32_t" => "unsigned int",
+            "int64_t" => "long",
+            "uint64_t" | "size_t" => "unsigned long",
+            "half" => "__half",
+            _ => argument,
+        };
+        plain.replace(' ', "") + delimiter
+    });
+    pieces.collect()
 }
 
 /// A symbol's C++ name without its result and parameter types.

@@ -54,7 +54,7 @@ pub(crate) struct Environment {
     /// The time that each compilation and each execution may take
     #[arg(long, global = true, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
     pub timeout: Duration,
-    /// Take clang, ld.lld and ptxas from this folder or its bin, where it has them
+    /// Use the clang, opt, llc, ld.lld and ptxas of this LLVM, ROCm or CUDA folder, where it has them
     #[arg(long, global = true, value_name = "DIR")]
     pub toolchain: Option<PathBuf>,
     /// Compile everything afresh, and keep nothing

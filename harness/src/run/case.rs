@@ -47,13 +47,12 @@ pub(super) struct Reference {
 pub(super) struct Runner<'a> {
     settings: &'a Settings,
     workers: &'a dyn Workers,
-    llvm: String,
     unfinished: AtomicUsize,
 }
 
 impl<'a> Runner<'a> {
     pub(super) fn new(settings: &'a Settings, workers: &'a dyn Workers, cases: usize) -> Self {
-        Self { settings, workers, llvm: lowering::ir::llvm_version(), unfinished: cases.into() }
+        Self { settings, workers, unfinished: cases.into() }
     }
 
     pub(super) fn run(&self, planned: &Planned<'_>) -> Result<CaseResult, Stop> {
@@ -66,7 +65,7 @@ impl<'a> Runner<'a> {
             Err(Halt::Skip(why)) => findings.skip = Some(why),
             Err(Halt::Stop(stop)) => return Err(stop),
         }
-        case.with_facts(&self.llvm, |facts| judge(case.test, facts, findings, &mut result));
+        case.with_facts(|facts| judge(case.test, facts, findings, &mut result));
         result.seconds = (started.elapsed().as_secs_f64() * 1e3).round() / 1e3;
         self.unfinished.fetch_sub(1, Ordering::Relaxed);
         Ok(result)
@@ -92,7 +91,7 @@ impl<'a> Runner<'a> {
             }
             fits => fits.map_err(Halt::Fail),
         };
-        case.with_facts(&self.llvm, |facts| checks.conclude(facts, result, findings));
+        case.with_facts(|facts| checks.conclude(facts, result, findings));
         launched
     }
 
@@ -108,6 +107,12 @@ impl<'a> Runner<'a> {
         let reference = planned.reference.get(|ir| self.reference(case, ir))?;
         result.race_check = Some(reference.coverage);
         reference.failure.map_or(Ok(()), |failure| Err(Halt::Fail(failure)))?;
+        if artifact.bitcode.is_empty() && device.name == self.settings.reference_device.name {
+            return Err(Halt::Skip(format!(
+                "{} runs IR, and this compiler makes none that it can read",
+                device.name
+            )));
+        }
         result.launched = true;
         for repeat in 0..self.settings.repeat {
             let ptx = artifact
@@ -156,6 +161,7 @@ impl<'a> Runner<'a> {
                 name: case.variant.source.file_name(),
                 ir,
                 build: build.clone(),
+                toolchain: Arc::clone(&case.toolchain.overrides),
             });
             match self.ask(task, self.compile_timeout(case), Cause::Crash, "the compiler")? {
                 Answer::Built(artifact) => lasting(artifact),
@@ -292,7 +298,9 @@ fn lasting<T>(outcome: Result<T, lowering::Error>) -> Result<Result<T, Halt>, Ha
         Err(Error::Invalid(why) | Error::Refused(why)) => {
             Ok(Err(Halt::Fail(Failure::new(Cause::Compile, why))))
         }
-        Err(error @ Error::OtherVendor(_)) => Ok(Err(Halt::Skip(error.to_string()))),
+        Err(error @ (Error::OtherVendor(_) | Error::Inapplicable(_))) => {
+            Ok(Err(Halt::Skip(error.to_string())))
+        }
         Err(Error::Crashed(why)) => Err(Halt::Fail(Failure::new(Cause::Crash, why))),
         Err(Error::Toolchain(why)) => Err(Halt::Stop(Stop::Environment(why))),
     }

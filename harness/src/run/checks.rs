@@ -73,8 +73,12 @@ impl<'a> Checks<'a> {
             }
         }
         for rule in self.variant.code.iter().filter(|rule| rule.when.matches(facts)) {
-            let broken =
-                broken_code_rule(rule, self.artifact.assembly.as_deref().unwrap_or_default());
+            let Some(assembly) = &self.artifact.assembly else {
+                findings.skip =
+                    Some("the `code` rules need assembly, and hipcc gives none".to_owned());
+                continue;
+            };
+            let broken = broken_code_rule(rule, assembly);
             findings.certain.extend(
                 broken.map(|why| Failure::new(Cause::Code, format!("`{}` {why}", rule.function))),
             );

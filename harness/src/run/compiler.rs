@@ -39,7 +39,14 @@ impl<'a> Compiler<'a> {
         target: Target,
         opt: OptLevel,
     ) -> Result<Self, Error> {
-        let front_end = FrontEnd { source, target, opt, code_object: None };
+        let front_end = FrontEnd {
+            source,
+            target,
+            opt,
+            code_object: None,
+            toolchain: Arc::default(),
+            is_reference: false,
+        };
         let ir = ask!(workers, timeout, Task::FrontEnd(front_end.clone()), Compiled)?;
         Ok(Self { workers, timeout, front_end, ir })
     }
@@ -70,6 +77,7 @@ impl<'a> Compiler<'a> {
             name: source.file_name(),
             ir: Arc::clone(&self.ir),
             build: Build { opt: *opt, ..Build::new(*target, lowering.clone()) },
+            toolchain: Arc::default(),
         }
     }
 }

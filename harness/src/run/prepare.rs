@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use lowering::{Artifact, Build, OptLevel, Target, Vendor};
+use lowering::{Artifact, Build, OptLevel, Vendor};
 use rayon::prelude::*;
 
 use super::Stopped;
@@ -13,6 +13,7 @@ use super::case::{Halt, Reference, Runner};
 use super::protocol::{Compiled, FrontEnd};
 use super::shared::{Shared, Sharing};
 use crate::Case;
+use crate::suite::Problem;
 
 pub(super) type SharedIr = Arc<Shared<FrontEnd, Result<Arc<Compiled>, Halt>>>;
 
@@ -26,23 +27,34 @@ pub(super) struct Planned<'a> {
 }
 
 /// Cases with equal keys share a reference run. Waves of another width can race differently.
-fn reference_key(case: &Case<'_>) -> (usize, Vendor, u32) {
-    (ptr::from_ref(case.variant).addr(), case.target.vendor(), case.target.wave_size())
+fn reference_key<'a>(case: &Case<'a>) -> (usize, Vendor, u32, &'a [String]) {
+    let Case { variant, target, toolchain, .. } = *case;
+    (
+        ptr::from_ref(variant).addr(),
+        target.vendor(),
+        target.wave_size(),
+        &toolchain.overrides.features,
+    )
 }
 
 pub(super) fn plan<'a>(cases: &'a [Case<'a>]) -> Vec<Planned<'a>> {
     // The target with the most LDS, so that the reference run refuses no launch that another allows.
-    let mut reference_targets = HashMap::<_, Target>::new();
+    let mut reference_models = HashMap::new();
     for case in cases {
-        let target = reference_targets.entry(reference_key(case)).or_insert(case.target);
-        *target = std::cmp::max_by_key(case.target, *target, |target| target.lds_limit());
+        let model = reference_models.entry(reference_key(case)).or_insert(case);
+        *model = std::cmp::max_by_key(case, *model, |case| case.target.lds_limit());
     }
     let (mut irs, mut artifacts, mut references) = (Sharing::new(), Sharing::new(), Sharing::new());
     let plan = |case: &'a Case<'a>| {
         let (source, target, opt) = (&case.variant.source, case.target, case.opt);
         let code_object = case.device.gpu.as_ref().and_then(|gpu| gpu.code_object);
-        let mut ir_for = |target, opt, code_object| {
-            irs.of((source, target, opt, code_object), || FrontEnd {
+        let mut ir_for = |like: &'a Case<'a>, opt, code_object, wants_reference: bool| {
+            let (target, toolchain) = (like.target, &like.toolchain.overrides);
+            // With the installed tools, an unoptimised case and the reference run share their IR.
+            let is_reference = wants_reference || like.has_installed_tools;
+            irs.of((source, target, opt, code_object, toolchain, is_reference), || FrontEnd {
+                toolchain: Arc::clone(toolchain),
+                is_reference,
                 source: source.clone(),
                 target,
                 opt,
@@ -55,14 +67,15 @@ pub(super) fn plan<'a>(cases: &'a [Case<'a>]) -> Vec<Planned<'a>> {
             code_object,
             strip: source.line_tables,
             assembly,
-            ..Build::new(target, case.lowering.clone())
+            ..Build::new(target, case.lowering.clone().with_plugins_from(&case.suite.folder))
         };
         let key = reference_key(case);
         Planned {
             case,
-            ir: ir_for(target, opt, code_object),
-            artifact: artifacts.of((source, build.clone()), || build),
-            reference: references.of(key, || ir_for(reference_targets[&key], OptLevel::O0, None)),
+            ir: ir_for(case, opt, code_object, false),
+            artifact: artifacts.of((source, &case.toolchain.overrides, build.clone()), || build),
+            reference: references
+                .of(key, || ir_for(reference_models[&key], OptLevel::O0, None, true)),
         }
     };
     cases.iter().map(plan).collect()
@@ -96,6 +109,10 @@ pub(super) fn check(planned: &[Planned<'_>], runner: &Runner<'_>) -> Result<(), 
                 .variant
                 .kernels(&compiled.interface)
                 .err()
+                .map(|problem| Problem {
+                    advice: compiled.ir.instance_error.clone().or(problem.advice),
+                    ..problem
+                })
                 .map(|problem| Stopped::Mistake(case.suite.mistake(problem))),
             Err(Halt::Stop(stop)) => Some(stop.into()),
             // Each case finds that out for itself, and may expect it.

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lowering::{Artifact, Build, Interface, OptLevel, Reach, Source, Target};
+use lowering::{
+    Artifact, Build, FrontEndOutput, Interface, OptLevel, Overrides, Reach, Source, Target,
+};
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
 
 use crate::program::Program;
 use crate::{Code, DeviceInfo, Failure, Mode, Observed, Probe};
@@ -90,12 +91,16 @@ pub(super) struct FrontEnd {
     pub target: Target,
     pub opt: OptLevel,
     pub code_object: Option<u32>,
+    pub toolchain: Arc<Overrides>,
+    /// Whether it is for a reference run, which does not trust the compiler under test.
+    pub is_reference: bool,
 }
 
 /// A source file as IR.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Compiled {
-    pub ir: ByteBuf,
+    pub ir: FrontEndOutput,
+    /// Empty if the IR is not for our LLVM to read.
     pub interface: Interface,
 }
 
@@ -106,6 +111,7 @@ pub(super) struct Input {
     pub name: String,
     pub ir: Arc<Compiled>,
     pub build: Build,
+    pub toolchain: Arc<Overrides>,
 }
 
 /// A text that a lowered module can be printed as.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use lowering::ir::Machine;
 use lowering::launch::{Buffer, Start};
-use lowering::{Interface, Toolchain};
+use lowering::{Build, Interface, Lowering, Toolchain};
 use results::Cause;
 
 use super::protocol::{Answer, Compiled, Form, FrontEnd, Input, Job, Ran, Task};
@@ -43,26 +43,50 @@ impl Server {
                 self.device_type(name).and_then(|found| (found.find)(&self.toolchain)),
             ),
             Task::FrontEnd(request) => Answer::Compiled(self.front_end(request).map(Arc::new)),
-            Task::Build(Input { name, ir, build }) => {
-                Answer::Built(self.toolchain.build(&ir.ir, name, build).map(Arc::new))
-            }
-            Task::Print(input, form) => Answer::Printed(print(input, *form)),
-            Task::Survey(Input { name, ir, build }) => Answer::Surveyed(
-                build
-                    .lower(&ir.ir, name)
+            Task::Build(Input { name, ir, build, toolchain }) => Answer::Built(
+                self.toolchain.with(toolchain).build(&ir.ir, name, build).map(Arc::new),
+            ),
+            Task::Print(input, form) => Answer::Printed(self.print(input, *form)),
+            Task::Survey(Input { name, ir, build, toolchain }) => Answer::Surveyed(
+                self.toolchain
+                    .with(toolchain)
+                    .lower(&ir.ir, name, build)
                     .map(|(module, _)| lowering::survey(&module, build.target)),
             ),
             Task::Run(job) => self.run(job).map_or_else(Answer::Broken, Answer::Ran),
         })
     }
 
-    fn front_end(
-        &self,
-        &FrontEnd { ref source, target, opt, code_object }: &FrontEnd,
-    ) -> Result<Compiled, lowering::Error> {
-        let ir = self.toolchain.front_end(source, target, opt, code_object)?;
-        let interface = Interface::of(&Machine::new(target, opt)?.load(&ir, &source.file_name())?);
-        Ok(Compiled { ir: ir.into(), interface })
+    fn front_end(&self, request: &FrontEnd) -> Result<Compiled, lowering::Error> {
+        let &FrontEnd { ref source, target, opt, code_object, is_reference, .. } = request;
+        let toolchain = self.toolchain.with(&request.toolchain);
+        let toolchain = if is_reference { toolchain.independent() } else { toolchain };
+        let mut ir = toolchain.front_end(source, target, opt, code_object)?;
+        if !is_reference && !toolchain.is_in_process() {
+            return Ok(Compiled { ir, interface: Interface::default() });
+        }
+        let unlowered = Build::new(target, Lowering::default());
+        let (module, _) = toolchain.lower(&ir, &source.file_name(), &unlowered)?;
+        if !request.toolchain.features.is_empty() {
+            ir.bytes = module.bitcode();
+        }
+        Ok(Compiled { ir, interface: Interface::of(&module) })
+    }
+
+    fn print(&self, input: &Input, form: Form) -> Result<(String, Vec<String>), lowering::Error> {
+        let (Input { name, ir, build, .. }, toolchain) =
+            (input, self.toolchain.with(&input.toolchain));
+        if matches!(form, Form::Assembly) && !toolchain.is_in_process() {
+            let artifact =
+                toolchain.build(&ir.ir, name, &Build { assembly: true, ..build.clone() })?;
+            return Ok((artifact.assembly.unwrap_or_default(), artifact.warnings));
+        }
+        let (mut module, _) = toolchain.lower(&ir.ir, name, build)?;
+        let text = match form {
+            Form::Ir => module.text(),
+            Form::Assembly => Machine::new(build.target, build.opt)?.assembly(&mut module)?,
+        };
+        Ok((text, module.take_warnings()))
     }
 
     fn run(&mut self, job: &Job) -> Result<Ran, String> {
@@ -134,18 +158,6 @@ impl Server {
             .find(|known| known.name == name)
             .ok_or_else(|| format!("there is no device `{name}`"))
     }
-}
-
-fn print(
-    Input { name, ir, build }: &Input,
-    form: Form,
-) -> Result<(String, Vec<String>), lowering::Error> {
-    let (mut module, _) = build.lower(&ir.ir, name)?;
-    let text = match form {
-        Form::Ir => module.text(),
-        Form::Assembly => Machine::new(build.target, build.opt)?.assembly(&mut module)?,
-    };
-    Ok((text, module.take_warnings()))
 }
 
 fn buffer(spec: &BufferSpec, symbol: Option<String>, job: &Job) -> Result<Buffer, String> {

@@ -39,6 +39,7 @@ pub(super) fn blank_result(case: &Case<'_>, command: &[String]) -> CaseResult {
         target,
         lowering,
         opt,
+        toolchain: case.toolchain.name.clone(),
         params: case.variant.params.clone(),
         device: case.device.name.clone(),
         model: case.device.model(),

@@ -3,20 +3,21 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
 use lowering::names::UnknownName;
-use lowering::{Lowering, OptLevel};
+use lowering::{Lowering, OptLevel, Overrides};
 use miette::NamedSource;
 
 use super::rules::{When, Xfail};
 use super::scope::{MOST_COMBINATIONS, Scope};
+use super::toolchains::Toolchains;
 use super::yaml::{self, At, Many, Text};
-use super::{Mistake, Problem, Span, Variant, schema};
+use super::{Mistake, NamedToolchain, Problem, Span, Variant, schema};
 use crate::TargetChoice;
 
 const MOST_BYTES: u64 = 16 << 20;
@@ -27,6 +28,7 @@ pub struct Suite {
     pub(crate) name: String,
     /// What `--suite` calls it.
     pub(crate) argument: String,
+    pub(crate) folder: PathBuf,
     pub(crate) tests: Vec<Test>,
     file: Arc<NamedSource<String>>,
 }
@@ -35,6 +37,7 @@ pub struct Suite {
 pub(crate) struct Test {
     pub name: String,
     pub axes: Axes,
+    pub toolchains: Vec<NamedToolchain>,
     pub exclude: Vec<When>,
     pub variants: Vec<Variant>,
     pub xfail: Vec<Xfail>,
@@ -51,6 +54,14 @@ pub struct Axes {
     pub opts: Vec<OptLevel>,
 }
 
+/// What the tests of one suite have in common.
+pub(super) struct Context<'a> {
+    pub file: &'a schema::SuiteFile,
+    pub folder: &'a Path,
+    pub toolchains: Toolchains,
+    axes: Axes,
+}
+
 impl Suite {
     /// Reads the file at `path`. `argument` is what names this suite on the command line.
     pub fn load(path: &Path, argument: &str) -> Result<Self, Mistake> {
@@ -60,7 +71,14 @@ impl Suite {
         let file =
             Arc::new(NamedSource::new(argument, text.trim_start_matches('\u{feff}').to_owned()));
         let (name, tests) = check(file.inner(), path).map_err(|problem| problem.in_file(&file))?;
-        Ok(Self { name, argument: argument.to_owned(), tests, file })
+        let folder = path.parent().unwrap_or(path).to_owned();
+        Ok(Self { name, argument: argument.to_owned(), folder, tests, file })
+    }
+
+    /// The named toolchains that the tests use.
+    pub fn toolchains(&self) -> impl Iterator<Item = (&str, &Overrides)> {
+        let all = self.tests.iter().flat_map(|test| &test.toolchains);
+        all.filter_map(|each| Some((each.name.as_deref()?, &*each.overrides))).unique()
     }
 
     pub(crate) fn mistake(&self, problem: Problem) -> Mistake {
@@ -82,10 +100,16 @@ fn check(text: &str, path: &Path) -> Result<(String, Vec<Test>), Problem> {
         || Ok(path.file_stem().unwrap_or_default().to_string_lossy().into_owned()),
         id_part,
     )?;
-    let axes = Axes::read(&given.matrix)?;
+    let folder = path.parent().unwrap_or(path);
+    let context = Context {
+        file: &given,
+        folder,
+        toolchains: Toolchains::read(&given.toolchains, folder)?,
+        axes: Axes::read(&given.matrix)?,
+    };
     let (mut tests, mut names, mut variants) = (Vec::new(), HashSet::new(), 0);
     for each in &given.tests.0 {
-        let test = Test::read(each, &given.matrix, &axes, path.parent().unwrap_or(path))?;
+        let test = Test::read(each, &context)?;
         variants += test.variants.len();
         if !names.insert(test.name.clone()) {
             return Err(test.span.problem(format!("there is already a test `{}`", test.name)));
@@ -114,12 +138,8 @@ fn id_part(name: &Text) -> Result<String, Problem> {
 }
 
 impl Test {
-    fn read(
-        given: &At<schema::Test>,
-        suite_matrix: &schema::Matrix,
-        suite_axes: &Axes,
-        folder: &Path,
-    ) -> Result<Self, Problem> {
+    fn read(given: &At<schema::Test>, context: &Context<'_>) -> Result<Self, Problem> {
+        let suite_matrix = &context.file.matrix;
         // The suite's exclusions may name params that only other tests have.
         let applies = |when: &&At<schema::When>| {
             when.keys()
@@ -136,14 +156,19 @@ impl Test {
         };
         let test = Self {
             name: id_part(&given.name)?,
-            axes: Axes::read(&given.matrix)?.or(suite_axes),
-            exclude: exclusions.map(|when| When::read(when, &given.params)).try_collect()?,
-            variants: Variant::all_of(given, folder)?,
+            axes: Axes::read(&given.matrix)?.or(&context.axes),
+            toolchains: context
+                .toolchains
+                .select(given.matrix.toolchain.as_ref().or(suite_matrix.toolchain.as_ref()))?,
+            exclude: exclusions
+                .map(|when| When::read(when, &given.params, context))
+                .try_collect()?,
+            variants: Variant::all_of(given, context)?,
             xfail: given
                 .xfail
                 .0
                 .iter()
-                .map(|xfail| Xfail::read(xfail, &given.params))
+                .map(|xfail| Xfail::read(xfail, &given.params, context))
                 .try_collect()?,
             sanitize: given.sanitize.unwrap_or(true),
             timeout: given.timeout.as_ref().map(seconds).transpose()?,

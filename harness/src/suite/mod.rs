@@ -6,7 +6,9 @@ mod mistake;
 mod rules;
 mod schema;
 mod scope;
+mod source;
 mod steps;
+mod toolchains;
 mod variant;
 mod yaml;
 
@@ -16,4 +18,5 @@ pub use mistake::Mistake;
 pub(crate) use mistake::{Problem, Span};
 pub(crate) use rules::{CodeRule, Facts, LdsRule};
 pub(crate) use scope::MOST_COMBINATIONS;
+pub(crate) use toolchains::NamedToolchain;
 pub(crate) use variant::Variant;

@@ -9,20 +9,21 @@ use lowering::{Lowering, OptLevel, Target};
 use results::{Cause, Param};
 use wildmatch::WildMatch;
 
+use super::load::Context;
 use super::scope::Scope;
 use super::yaml::{At, Many, Text};
 use super::{Problem, Span, schema};
 use crate::Failure;
 
 /// What `when` can match, besides params.
-pub(super) const AXES: [&str; 5] = ["target", "lowering", "opt", "device", "llvm"];
+pub(super) const AXES: [&str; 6] = ["target", "lowering", "opt", "toolchain", "device", "llvm"];
 
 const DEVICES: [&str; 4] = ["cuda", "hip", "emu", "sim"];
 
 /// What is true of one case.
 pub(crate) struct Facts<'a> {
     /// In the order of [`AXES`].
-    pub axes: [&'a str; 5],
+    pub axes: [&'a str; 6],
     pub params: &'a IndexMap<String, Param>,
 }
 
@@ -35,10 +36,11 @@ impl When {
     pub(super) fn read(
         given: &schema::When,
         params: &IndexMap<String, Many>,
+        context: &Context<'_>,
     ) -> Result<Self, Problem> {
         let entry = |(key, values): (&String, &Many)| {
             let patterns = values.items()?.into_iter().map(|value| {
-                let pattern = canonical(key, &value, params, values.span)?;
+                let pattern = canonical(key, &value, params, context, values.span)?;
                 Ok(if params.contains_key(key) {
                     WildMatch::new(&pattern)
                 } else {
@@ -71,6 +73,7 @@ fn canonical(
     key: &str,
     value: &Text,
     params: &IndexMap<String, Many>,
+    context: &Context<'_>,
     entry: Span,
 ) -> Result<String, Problem> {
     let known = match key {
@@ -84,6 +87,7 @@ fn canonical(
         "target" => value.parse::<Target>().map(|target| target.to_string()),
         "lowering" => value.parse::<Lowering>().map(|lowering| lowering.to_string()),
         "opt" => value.parse::<OptLevel>().map(|opt| opt.to_string()),
+        "toolchain" => Ok(context.toolchains.find(value)?.label().to_owned()),
         "device" => look_up("device", value, DEVICES, |name| name).map(str::to_owned),
         _ => {
             let spelled = Scope::default()
@@ -183,6 +187,7 @@ impl Xfail {
     pub(super) fn read(
         given: &schema::Xfail,
         params: &IndexMap<String, Many>,
+        context: &Context<'_>,
     ) -> Result<Self, Problem> {
         let cause = |word: &Text| {
             look_up("cause", word, Cause::ALL, |cause| cause.word())
@@ -190,7 +195,7 @@ impl Xfail {
                 .map_err(|unknown| word.span.unknown(unknown))
         };
         Ok(Self {
-            when: When::read(&given.when, params)?,
+            when: When::read(&given.when, params, context)?,
             cause: given.cause.as_ref().map(cause).transpose()?,
             message: given.message.clone(),
             reason: given.reason.clone().unwrap_or_else(|| "no reason is given".to_owned()),

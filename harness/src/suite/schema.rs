@@ -14,7 +14,23 @@ pub(super) struct SuiteFile {
     pub name: Option<Text>,
     #[serde(default)]
     pub matrix: Matrix,
+    #[serde(default)]
+    pub toolchains: IndexMap<String, At<Toolchain>>,
+    #[serde(default)]
+    pub defines: IndexMap<String, Text>,
+    pub include: Option<Many>,
+    pub flags: Option<Many>,
+    pub sdk: Option<bool>,
     pub tests: Entries<Test>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Toolchain {
+    pub folder: Option<Text>,
+    pub compiler: Option<Text>,
+    pub flags: Option<Many>,
+    pub features: Option<Many>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -23,6 +39,7 @@ pub(super) struct Matrix {
     pub target: Option<Many>,
     pub lowering: Option<Many>,
     pub opt: Option<Many>,
+    pub toolchain: Option<Many>,
     #[serde(default)]
     pub exclude: Entries<When>,
 }
@@ -38,6 +55,9 @@ pub(super) struct Test {
     pub params: IndexMap<String, Many>,
     #[serde(default)]
     pub defines: IndexMap<String, Text>,
+    pub include: Option<Many>,
+    pub flags: Option<Many>,
+    pub sdk: Option<bool>,
     pub kernel: Option<Text>,
     pub launch: Option<At<Launch>>,
     #[serde(default)]

@@ -1,16 +1,15 @@
 //! One test with one choice of its params.
 
-use std::path::Path;
-
 use indexmap::IndexMap;
 use itertools::Itertools;
 use lowering::{Interface, Source};
 use results::Param;
 
+use super::load::Context;
 use super::rules::When;
 use super::scope::Scope;
 use super::yaml::At;
-use super::{CodeRule, LdsRule, Problem, Span, schema, steps};
+use super::{CodeRule, LdsRule, Problem, Span, schema, source, steps};
 use crate::program::Program;
 
 #[derive(Debug)]
@@ -26,15 +25,26 @@ pub(crate) struct Variant {
 }
 
 impl Variant {
-    pub(super) fn all_of(test: &At<schema::Test>, folder: &Path) -> Result<Vec<Self>, Problem> {
-        let lds_whens: Vec<_> =
-            test.lds.0.iter().map(|rule| When::read(&rule.when, &test.params)).try_collect()?;
-        let code_whens: Vec<_> =
-            test.code.0.iter().map(|rule| When::read(&rule.when, &test.params)).try_collect()?;
+    pub(super) fn all_of(
+        test: &At<schema::Test>,
+        context: &Context<'_>,
+    ) -> Result<Vec<Self>, Problem> {
+        let lds_whens: Vec<_> = test
+            .lds
+            .0
+            .iter()
+            .map(|rule| When::read(&rule.when, &test.params, context))
+            .try_collect()?;
+        let code_whens: Vec<_> = test
+            .code
+            .0
+            .iter()
+            .map(|rule| When::read(&rule.when, &test.params, context))
+            .try_collect()?;
         let variant = |scope: Scope| {
-            Ok(Self {
-                source: source(test, &scope, folder)?,
-                program: steps::program(test, &scope, folder)?,
+            let mut variant = Self {
+                source: source::read(test, &scope, context)?,
+                program: steps::program(test, &scope, context.folder)?,
                 kernel: test
                     .kernel
                     .as_ref()
@@ -56,13 +66,23 @@ impl Variant {
                     .map(|(rule, when)| CodeRule::read(rule, when, &scope))
                     .try_collect()?,
                 params: scope.params,
-            })
+            };
+            variant.source.instances = variant.template_instances();
+            Ok(variant)
         };
         Scope::default()
             .expand(&test.params, Scope::param_values)?
             .into_iter()
             .map(variant)
             .collect()
+    }
+
+    /// The kernels that the test names with template arguments.
+    fn template_instances(&self) -> Vec<String> {
+        let named = self.kernel.iter().chain(self.lds.iter().flat_map(|rule| &rule.kernel));
+        let names =
+            named.map(|(name, _)| name).chain(self.program.steps.iter().map(|step| &step.kernel));
+        names.filter(|name| name.trim_end().ends_with('>')).unique().cloned().collect()
     }
 
     /// The symbols of the kernels under test: those that the test names, or else all.
@@ -88,32 +108,4 @@ impl Variant {
             None => launches.into_iter().map(|launch| launch.kernel).unique().collect(),
         })
     }
-}
-
-fn source(test: &schema::Test, scope: &Scope, folder: &Path) -> Result<Source, Problem> {
-    let mut source = Source::new(folder.join(scope.substitute(&test.source)?));
-    let is_ir = source.is_ir().map_err(|why| test.source.span.problem(why.to_string()))?;
-    if !source.path.is_file() {
-        let beside = source.path.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
-        let names = beside
-            .map(|entry| Source::new(entry.path()))
-            .filter(|other| other.is_ir().is_ok())
-            .map(|other| other.file_name());
-        let advice = lowering::names::suggest(&source.file_name(), names.sorted());
-        return Err(test
-            .source
-            .span
-            .problem(format!("there is no file {}", source.path.display()))
-            .advise(advice));
-    }
-    if let Some(define) = test.defines.values().next().filter(|_| is_ir) {
-        return Err(define.span.problem("IR has no macros to define"));
-    }
-    source.defines = test
-        .defines
-        .iter()
-        .map(|(name, value)| Ok((name.clone(), scope.define(value)?)))
-        .try_collect()?;
-    source.line_tables = !is_ir;
-    Ok(source)
 }

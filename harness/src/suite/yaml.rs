@@ -101,6 +101,15 @@ impl Many {
     }
 }
 
+/// The values of a list that may be left out or empty.
+pub(super) fn listed(given: &Option<Many>) -> Result<Vec<Text>, Problem> {
+    match given {
+        Some(At { value: Shape::List(items), .. }) => Ok(items.clone()),
+        Some(given) => given.items(),
+        None => Ok(Vec::new()),
+    }
+}
+
 impl<'de, Map: Deserialize<'de>> Deserialize<'de> for Shape<Map> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         input.deserialize_any(ShapeVisitor(PhantomData))

@@ -1,15 +1,16 @@
 //! Running passes in order.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use itertools::Itertools;
 
 use super::PASSES;
-use crate::Error;
 use crate::ir::{Machine, Module};
 use crate::layout::Plan;
 use crate::names::{UnknownName, look_up, serde_as_text};
+use crate::{Error, Toolchain};
 
 /// What a pass works on.
 pub(crate) struct Unit<'a> {
@@ -41,32 +42,82 @@ impl Pass {
 }
 
 /// Passes to run in order, written as their names joined by `+`. The default is `vendor`.
+///
+/// `llvm:gvn` is one of LLVM's passes, and `llvm:my-pass@plugin.so` is one from a pass plugin.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Lowering {
-    /// Positions in [`PASSES`].
-    passes: Vec<usize>,
+    stages: Vec<Stage>,
 }
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Stage {
+    /// A position in [`PASSES`].
+    Own(usize),
+    /// What `opt -passes` takes.
+    Llvm { pipeline: String, plugin: Option<PathBuf> },
+}
+
+const VENDOR: Stage = Stage::Own(0);
 
 impl Lowering {
     /// Runs the passes, and returns the LDS layout if one of them decided it.
     ///
     /// After an error the module may be half changed.
     pub fn run(&self, module: &mut Module, machine: &Machine) -> Result<Option<Plan>, Error> {
+        self.run_with(module, machine, &Toolchain::find(None))
+    }
+
+    pub(crate) fn run_with(
+        &self,
+        module: &mut Module,
+        machine: &Machine,
+        toolchain: &Toolchain,
+    ) -> Result<Option<Plan>, Error> {
         let mut unit = Unit { module, machine, plan: None };
-        for pass in self.passes.iter().map(|&at| &PASSES[at]) {
-            (pass.run)(&mut unit)?;
+        for stage in &self.stages {
+            match stage {
+                Stage::Own(at) => (PASSES[*at].run)(&mut unit)?,
+                Stage::Llvm { pipeline, plugin } => {
+                    toolchain.run_passes(unit.module, machine, pipeline, plugin.as_deref())?
+                }
+            }
             unit.module.sweep();
-            unit.module.verify().map_err(|why| {
-                Error::Crashed(format!("`{}` produced invalid IR: {why}", pass.name))
-            })?;
+            unit.module
+                .verify()
+                .map_err(|why| Error::Crashed(format!("`{stage}` produced invalid IR: {why}")))?;
         }
         Ok(unit.plan)
+    }
+
+    /// Whether it leaves everything to the back end.
+    pub fn is_vendor(&self) -> bool {
+        self.stages.iter().all(|stage| *stage == VENDOR)
+    }
+
+    /// The pass plugins that it loads.
+    pub fn plugins(&self) -> impl Iterator<Item = &Path> {
+        self.stages.iter().filter_map(|stage| match stage {
+            Stage::Llvm { plugin, .. } => plugin.as_deref(),
+            Stage::Own(_) => None,
+        })
+    }
+
+    /// The same lowering, with each plugin taken from `folder` if it is there.
+    pub fn with_plugins_from(mut self, folder: &Path) -> Self {
+        for stage in &mut self.stages {
+            if let Stage::Llvm { plugin: Some(path), .. } = stage
+                && folder.join(&path).is_file()
+            {
+                *path = folder.join(&path);
+            }
+        }
+        self
     }
 }
 
 impl Default for Lowering {
     fn default() -> Self {
-        Self { passes: vec![0] }
+        Self { stages: vec![VENDOR] }
     }
 }
 
@@ -74,17 +125,40 @@ impl FromStr for Lowering {
     type Err = UnknownName;
 
     fn from_str(names: &str) -> Result<Self, UnknownName> {
-        let passes = names
-            .split('+')
-            .map(|name| look_up("pass", name, 0..PASSES.len(), |&at| PASSES[at].name));
-        Ok(Self { passes: passes.try_collect()? })
+        Ok(Self { stages: names.split('+').map(Stage::parse).try_collect()? })
     }
 }
 
 impl fmt::Display for Lowering {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(&self.passes.iter().map(|&at| PASSES[at].name).join("+"))
+        out.pad(&self.stages.iter().join("+"))
     }
 }
 
 serde_as_text!(Lowering);
+
+impl Stage {
+    fn parse(name: &str) -> Result<Self, UnknownName> {
+        let Some(rest) = name.trim().strip_prefix("llvm:") else {
+            return look_up("pass", name, 0..PASSES.len(), |&at| PASSES[at].name).map(Self::Own);
+        };
+        let (pipeline, plugin) = rest.split_once('@').map_or((rest, None), |(a, b)| (a, Some(b)));
+        if pipeline.is_empty() || plugin == Some("") {
+            let advice = "write `llvm:PASS` or `llvm:PASS@PLUGIN`".to_owned();
+            return Err(UnknownName { what: "pass", name: name.to_owned(), advice });
+        }
+        Ok(Self::Llvm { pipeline: pipeline.to_owned(), plugin: plugin.map(PathBuf::from) })
+    }
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Own(at) => out.write_str(PASSES[*at].name),
+            Self::Llvm { pipeline, plugin: None } => write!(out, "llvm:{pipeline}"),
+            Self::Llvm { pipeline, plugin: Some(path) } => {
+                write!(out, "llvm:{pipeline}@{}", path.display())
+            }
+        }
+    }
+}

@@ -8,7 +8,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::ir::Module;
+use crate::ir::{Module, Opcode};
 use crate::layout::{Extent, Plan};
 use crate::rewrite::{Context, placed_marker};
 use crate::{Target, Vendor};
@@ -27,15 +27,19 @@ pub struct LdsUsage {
     pub agrees: bool,
 }
 
-/// Holds the module as the back end has left it.
+/// Holds the module as the back end has left it, or else as it was handed to `llc`.
 pub(super) struct Accountant<'a, 'm> {
     plan: &'a Plan,
     context: Context<'m>,
+    /// Whether a back end that ran out of sight had allocas to move into LDS.
+    may_have_grown: bool,
 }
 
 impl<'a, 'm> Accountant<'a, 'm> {
-    pub(super) fn new(plan: &'a Plan, module: &'m Module, target: Target) -> Self {
-        Self { plan, context: Context::of(module, target) }
+    pub(super) fn new(plan: &'a Plan, module: &'m Module, target: Target, by_llc: bool) -> Self {
+        let may_have_grown =
+            by_llc && module.instructions().any(|each| each.opcode() == Opcode::Alloca);
+        Self { plan, context: Context::of(module, target), may_have_grown }
     }
 
     /// Whether `reported` bytes are what the plan for the kernel at `position` comes to.
@@ -55,6 +59,7 @@ impl<'a, 'm> Accountant<'a, 'm> {
             alignment: each.alignment,
         };
         match target.vendor() {
+            Vendor::Amd if self.may_have_grown => reported >= planned,
             Vendor::Amd => {
                 let added = fixed
                     .iter()

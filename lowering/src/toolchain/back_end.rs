@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::accounting::Accountant;
 use super::tool::Scratch;
-use super::{LdsUsage, Tool, Toolchain, kernel_metadata};
+use super::{Driver, LdsUsage, Tool, Toolchain, kernel_metadata, machine_interface};
 use crate::ir::{Machine, Module};
 use crate::{Error, Interface, Lowering, OptLevel, Plan, Target, Vendor};
 
@@ -32,7 +32,7 @@ pub struct Build {
 pub struct Artifact {
     /// The GPU that it is for.
     pub target: Target,
-    /// The lowered IR, as bitcode.
+    /// The lowered IR, as bitcode. It is empty if the compiler made none that our LLVM can read.
     #[serde(with = "serde_bytes")]
     pub bitcode: Vec<u8>,
     /// The linked code object or the cubin. There is no cubin without `ptxas`.
@@ -63,62 +63,129 @@ impl Build {
         }
     }
 
-    /// Parses `ir`, text or bitcode from the file `name`, and runs the lowering on it.
+    /// [`Toolchain::lower`], with the toolchain that is installed.
     pub fn lower(&self, ir: &[u8], name: &str) -> Result<(Module, Option<Plan>), Error> {
-        let machine = Machine::new(self.target, self.opt)?;
-        let mut module = machine.load(ir, name)?;
-        if let Some(version) = self.code_object.filter(|_| self.target.vendor() == Vendor::Amd) {
-            module.default_flag("amdhsa_code_object_version", version * 100);
-        }
-        let plan = self.lowering.run(&mut module, &machine)?;
-        Ok((module, plan))
+        Toolchain::find(None).lower(ir, name, self)
     }
 }
 
+/// What a code generator writes: AMD's linked code object, text, or both.
+struct Generated {
+    code_object: Option<Vec<u8>>,
+    assembly: Option<String>,
+}
+
 impl Toolchain {
-    /// Lowers `ir`, text or bitcode from the file `name`, and compiles it to machine code.
+    /// Parses `ir`, text or bitcode from the file `name`, and runs the lowering on it.
+    pub fn lower(
+        &self,
+        ir: &[u8],
+        name: &str,
+        build: &Build,
+    ) -> Result<(Module, Option<Plan>), Error> {
+        let machine = Machine::new(build.target, build.opt)?;
+        let mut module = machine.load(ir, name)?;
+        if let Some(version) = build.code_object.filter(|_| build.target.vendor() == Vendor::Amd) {
+            module.default_flag("amdhsa_code_object_version", version * 100);
+        }
+        self.add_features(&module, build.target);
+        let plan = build.lowering.run_with(&mut module, &machine, self)?;
+        Ok((module, plan))
+    }
+
+    /// Lowers what the front end made of the file `name`, and compiles it to machine code.
     ///
     /// LLVM ends the process on some valid input. Call this in a process that may die.
     pub fn build(&self, ir: &[u8], name: &str, build: &Build) -> Result<Artifact, Error> {
-        let Build { target, opt, .. } = *build;
-        let machine = Machine::new(target, opt)?;
-        let (mut module, plan) = build.lower(ir, name)?;
-        let (bitcode, interface) = (module.bitcode(), Interface::of(&module));
+        if self.driver != Driver::Clang {
+            return self.finish(self.baseline_code(ir, build)?, None, build);
+        }
+        let is_untouched = self.takes_ir_untouched(build)?;
+        let (mut module, plan) = match self.lower(ir, name, build) {
+            Err(Error::Invalid(_)) if is_untouched => {
+                return self.finish(self.generate_by_llc(ir, build)?, None, build);
+            }
+            lowered => lowered?,
+        };
+        let known = (module.bitcode(), Interface::of(&module));
         if build.strip {
             module.strip_debug_info();
         }
-
-        let (binary, assembly, reported) = match target.vendor() {
-            Vendor::Amd => {
-                let copy =
-                    build.assembly.then(|| Module::parse(&module.bitcode(), name)).transpose()?;
-                let code_object = self.link(&machine.object(&mut module)?)?;
-                let assembly = copy.map(|mut copy| machine.assembly(&mut copy)).transpose()?;
-                let reported = kernel_metadata(&code_object)?
-                    .into_iter()
-                    .map(|kernel| (kernel.name, kernel.lds_bytes))
-                    .collect();
-                (Some(code_object), assembly, reported)
-            }
-            Vendor::Nvidia => {
-                let ptx = machine.assembly(&mut module)?;
-                let assembled =
-                    self.path(Tool::Ptxas).is_ok().then(|| self.assemble(&ptx, target, opt));
-                let (cubin, reported) = assembled.transpose()?.unzip();
-                (cubin, Some(ptx), reported.unwrap_or_default())
-            }
+        let generated = match self.uses_llc() {
+            true if is_untouched => self.generate_by_llc(ir, build)?,
+            true => self.generate_by_llc(&module.bitcode(), build)?,
+            false => self.generate(&mut module, name, build)?,
         };
+        let mut artifact = self.finish(generated, Some(known), build)?;
+        if let Some(plan) = &plan {
+            let accountant = Accountant::new(plan, &module, build.target, self.uses_llc());
+            for (position, kernel) in module.kernels().enumerate() {
+                artifact.lds.entry(kernel.name()).and_modify(|usage| {
+                    usage.planned = plan.get(&kernel.name()).map(|planned| planned.bytes);
+                    usage.agrees =
+                        usage.reported.is_none_or(|bytes| accountant.agrees(position, bytes));
+                });
+            }
+        }
+        Ok(Artifact { plan, warnings: module.take_warnings(), ..artifact })
+    }
 
-        let accountant = plan.as_ref().map(|plan| Accountant::new(plan, &module, target));
-        let usage = module.kernels().enumerate().map(|(position, kernel)| {
-            let symbol = kernel.name();
-            let planned = plan.as_ref().and_then(|plan| Some(plan.get(&symbol)?.bytes));
-            let reported = reported.get(&symbol).copied();
-            let agrees = accountant
-                .as_ref()
-                .zip(reported)
-                .is_none_or(|(accountant, bytes)| accountant.agrees(position, bytes));
-            (symbol, LdsUsage { planned, reported, agrees })
+    fn generate(&self, module: &mut Module, name: &str, build: &Build) -> Result<Generated, Error> {
+        let machine = Machine::new(build.target, build.opt)?;
+        if build.target.vendor() == Vendor::Nvidia {
+            return Ok(Generated { code_object: None, assembly: Some(machine.assembly(module)?) });
+        }
+        let copy = build.assembly.then(|| Module::parse(&module.bitcode(), name)).transpose()?;
+        Ok(Generated {
+            code_object: Some(self.link(&machine.object(module)?)?),
+            assembly: copy.map(|mut copy| machine.assembly(&mut copy)).transpose()?,
+        })
+    }
+
+    fn generate_by_llc(&self, ir: &[u8], build: &Build) -> Result<Generated, Error> {
+        let is_amd = build.target.vendor() == Vendor::Amd;
+        let code_object = is_amd.then(|| self.link(&self.llc(ir, build, "obj")?)).transpose()?;
+        let text = (build.assembly || !is_amd).then(|| self.llc(ir, build, "asm")).transpose()?;
+        Ok(Generated { code_object, assembly: text.as_deref().map(lossy) })
+    }
+
+    /// `nvcc` and `hipcc` have done their work as the front end.
+    fn baseline_code(&self, code: &[u8], build: &Build) -> Result<Generated, Error> {
+        match self.driver {
+            driver if !build.lowering.is_vendor() => Err(Error::Inapplicable(format!(
+                "{} runs no lowering but `vendor`",
+                driver.tool().name()
+            ))),
+            Driver::Nvcc => Ok(Generated { code_object: None, assembly: Some(lossy(code)) }),
+            _ => Ok(Generated { code_object: Some(code.to_vec()), assembly: None }),
+        }
+    }
+
+    /// Assembles PTX, and reads each kernel's LDS. Without IR, the code gives the interface too.
+    fn finish(
+        &self,
+        Generated { code_object, assembly }: Generated,
+        ir: Option<(Vec<u8>, Interface)>,
+        &Build { target, opt, .. }: &Build,
+    ) -> Result<Artifact, Error> {
+        let ptx = assembly.as_deref().filter(|_| target.vendor() == Vendor::Nvidia);
+        let (binary, reported) = match (code_object, ptx) {
+            (Some(code), _) => {
+                let kernels = kernel_metadata(&code)?.into_iter();
+                (Some(code), kernels.map(|kernel| (kernel.name, kernel.lds_bytes)).collect())
+            }
+            (None, Some(ptx)) if self.path(Tool::Ptxas).is_ok() => {
+                self.assemble(ptx, target, opt).map(|(cubin, bytes)| (Some(cubin), bytes))?
+            }
+            _ => (None, BTreeMap::new()),
+        };
+        let (bitcode, interface) = match ir {
+            Some(known) => known,
+            None => (Vec::new(), machine_interface::read(binary.as_deref(), ptx)?),
+        };
+        let usage = interface.kernels.iter().map(|kernel| {
+            let reported = reported.get(&kernel.symbol).copied();
+            (kernel.symbol.clone(), LdsUsage { planned: None, reported, agrees: true })
         });
         let lds = usage.collect();
         Ok(Artifact {
@@ -127,9 +194,9 @@ impl Toolchain {
             binary,
             assembly,
             interface,
-            plan,
+            plan: None,
             lds,
-            warnings: module.take_warnings(),
+            warnings: Vec::new(),
         })
     }
 
@@ -141,4 +208,8 @@ impl Toolchain {
             .run(Tool::Linker, |linker| linker.current_dir(scratch.path()).args(arguments))?
             .stdout)
     }
+}
+
+fn lossy(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).into_owned()
 }

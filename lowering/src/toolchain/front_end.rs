@@ -1,54 +1,54 @@
 //! From a file on disk to IR.
 
 use std::fs;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::prelude::{Headers, NEEDS_SDK};
+use super::sdk::joined;
 use super::tool::Scratch;
-use super::{Tool, Toolchain};
+use super::{Driver, Source, Tool, Toolchain};
 use crate::{Error, OptLevel, Target, Vendor};
 
-const PRELUDE: &str = include_str!("prelude.h");
-
-/// A `.hip`, `.cu`, `.ll` or `.bc` file, and how to compile it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Source {
-    /// The file.
-    pub path: PathBuf,
-    /// Macros, as name and value.
-    pub defines: Vec<(String, String)>,
-    /// Whether the IR should say which line each instruction came from.
-    pub line_tables: bool,
+/// What a front end made of a file. It dereferences to `bytes`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FrontEndOutput {
+    /// IR, as text or bitcode. From `nvcc` it is PTX, and from `hipcc` a code object.
+    #[serde(with = "serde_bytes")]
+    pub bytes: Vec<u8>,
+    /// The absolute path of each file that was read: the source, its headers and device libraries.
+    pub files: Vec<PathBuf>,
+    /// Why [`Source::instances`] were left out, if the file compiles only without them.
+    pub instance_error: Option<String>,
 }
 
-impl Source {
-    /// A file, with no macros.
-    pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), ..Self::default() }
-    }
+impl Deref for FrontEndOutput {
+    type Target = [u8];
 
-    /// The file's name without its folder.
-    pub fn file_name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    fn deref(&self) -> &[u8] {
+        &self.bytes
     }
+}
 
-    /// Whether the file is IR already. Fails on an extension that is neither IR's nor source's.
-    pub fn is_ir(&self) -> Result<bool, Error> {
-        let extension = self.path.extension().unwrap_or_default().to_ascii_lowercase();
-        match extension.to_str() {
-            Some("ll" | "bc") => Ok(true),
-            Some("hip" | "cu") => Ok(false),
-            _ => Err(Error::Invalid(format!(
-                "{} is not a .hip, .cu, .ll or .bc file",
-                self.path.display()
-            ))),
-        }
-    }
+/// One source, for one target.
+#[derive(Clone, Copy)]
+struct Compilation<'a> {
+    toolchain: &'a Toolchain,
+    source: &'a Source,
+    /// The source's absolute path.
+    path: &'a Path,
+    instances: &'a [String],
+    target: Target,
+    opt: OptLevel,
+    code_object: Option<u32>,
 }
 
 impl Toolchain {
-    /// The file as IR: source compiled by clang at `opt`, and IR as it was written.
+    /// The file as IR: source compiled at `opt`, and IR as it was written.
     ///
     /// `code_object` is the AMD code object version, where LLVM's default will not do.
     pub fn front_end(
@@ -57,47 +57,177 @@ impl Toolchain {
         target: Target,
         opt: OptLevel,
         code_object: Option<u32>,
-    ) -> Result<Vec<u8>, Error> {
+    ) -> Result<FrontEndOutput, Error> {
         let is_ir = source.is_ir()?;
-        let contents = fs::read(&source.path).map_err(|why| {
-            Error::Invalid(format!("cannot read {}: {why}", source.path.display()))
-        })?;
-        if is_ir {
-            return Ok(contents);
+        let unreadable =
+            |why| Error::Invalid(format!("cannot read {}: {why}", source.path.display()));
+        let bytes = fs::read(&source.path).map_err(unreadable)?;
+        let path = &std::path::absolute(&source.path).map_err(unreadable)?;
+        let name = self.driver.tool().name();
+        match (self.driver, target.vendor()) {
+            (Driver::Clang, _) if is_ir => {
+                return Ok(FrontEndOutput {
+                    bytes,
+                    files: vec![path.clone()],
+                    instance_error: None,
+                });
+            }
+            _ if is_ir => return Err(Error::Inapplicable(format!("{name} does not compile IR"))),
+            (Driver::Nvcc, Vendor::Amd) | (Driver::Hipcc, Vendor::Nvidia) => {
+                return Err(Error::Inapplicable(format!("{name} does not compile for {target}")));
+            }
+            _ => {}
         }
-        let scratch = Scratch::new()?;
-        let prelude = scratch.write("wavecheck_prelude.h", PRELUDE.as_bytes())?;
-        let output = self.run(Tool::Clang, |clang| {
-            match target.vendor() {
-                Vendor::Amd => clang
-                    .args(["-x", "hip", "--no-gpu-bundle-output"])
-                    .args(code_object.map(|version| format!("-mcode-object-version={version}"))),
-                Vendor::Nvidia => clang
-                    .args(["-x", "cuda", "--cuda-path-ignore-env", "-Wno-unknown-cuda-version"])
-                    .args(target.ptx_feature().map(|feature| format!("--cuda-feature={feature}"))),
-            };
-            clang
-                .args(["--offload-device-only", "-nogpulib", "-nogpuinc", "-fuse-cuid=none"])
-                .args([format!("--offload-arch={target}"), format!("-{opt}")])
-                .args(["-fno-crash-diagnostics", "-c", "-emit-llvm", "-o", "-"])
-                .args(source.line_tables.then_some("-gline-tables-only"))
-                .args(source.defines.iter().map(|(name, value)| format!("-D{name}={value}")))
-                .arg("-include")
-                .arg(&prelude)
-                // From the file's own folder, so that the IR and the messages name no other.
-                .current_dir(Path::new(".").join(source.path.parent().unwrap_or(Path::new(""))))
-                .arg("-fdebug-compilation-dir=.")
-                .arg(as_operand(Path::new(&source.file_name())))
-        })?;
-        Ok(output.stdout)
+        let instances = &source.instances;
+        let compilation =
+            Compilation { toolchain: self, source, path, instances, target, opt, code_object };
+        match compilation.run() {
+            // What is left can tell a misspelt name from the kernels that there are.
+            Err(Error::Refused(why)) if !instances.is_empty() => {
+                let rest = Compilation { instances: &[], ..compilation }.run()?;
+                Ok(FrontEndOutput { instance_error: Some(why), ..rest })
+            }
+            outcome => outcome,
+        }
     }
 }
 
-/// A path that no tool can take for an option or a response file.
-fn as_operand(path: &Path) -> PathBuf {
-    if path.to_string_lossy().starts_with(['-', '@']) {
-        Path::new(".").join(path)
-    } else {
-        path.to_owned()
+impl Compilation<'_> {
+    fn run(self) -> Result<FrontEndOutput, Error> {
+        match self.toolchain.driver {
+            Driver::Clang => self.with_first_headers_that_fit(),
+            Driver::Nvcc => self.invoke(Tool::Nvcc, &Scratch::new()?, |nvcc| {
+                nvcc.args(["-x", "cu", "-ptx", &format!("-arch={}", self.target)])
+                    .args(&self.toolchain.flags)
+            }),
+            Driver::Hipcc => self.invoke(Tool::Hipcc, &Scratch::new()?, |hipcc| {
+                self.offload(hipcc).args(&self.toolchain.flags)
+            }),
+        }
     }
+
+    fn with_first_headers_that_fit(self) -> Result<FrontEndOutput, Error> {
+        let sdk = self.toolchain.sdks.use_for(self.target).filter(|_| !self.source.ignore_sdk);
+        let outcome = match self.clang(Headers::Core) {
+            Err(Error::Refused(_)) => self.clang(Headers::Library { has_sdk: sdk.is_some() }),
+            outcome => outcome,
+        };
+        // nvcc gives a `.cu` file the SDK without being asked.
+        let is_implied = self.target.vendor() == Vendor::Nvidia
+            && self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu"));
+        match (outcome, sdk) {
+            (Err(Error::Refused(why)), Some(sdk)) if is_implied || why.contains(NEEDS_SDK) => {
+                let mut output = self.clang(Headers::Sdk(&sdk))?;
+                output.files.extend(sdk.libraries);
+                Ok(output)
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn clang(self, headers: Headers<'_>) -> Result<FrontEndOutput, Error> {
+        let scratch = Scratch::new()?;
+        let header_arguments = headers.arguments(self.target.vendor(), &scratch)?;
+        let debug = ["-gline-tables-only", "-fno-discard-value-names"];
+        self.invoke(Tool::Clang, &scratch, |clang| {
+            self.offload(clang)
+                .args(["-emit-llvm", "-fno-crash-diagnostics", "-fdebug-compilation-dir=."])
+                .arg(format!("-D__WAVECHECK_WAVE_SIZE={}", self.toolchain.wave_size(self.target)))
+                .args(debug.iter().filter(|_| self.source.line_tables))
+                .args(header_arguments)
+        })
+    }
+
+    /// Asks a driver of clang's family for the device side alone.
+    fn offload(self, driver: &mut Command) -> &mut Command {
+        let Self { toolchain, target, .. } = self;
+        match target.vendor() {
+            Vendor::Amd => driver
+                .args(["-x", "hip", "--no-gpu-bundle-output"])
+                .args(self.code_object.map(|version| format!("-mcode-object-version={version}"))),
+            Vendor::Nvidia => driver
+                .args(["-x", "cuda", "-Wno-unknown-cuda-version"])
+                .args(target.ptx_feature().map(|feature| format!("--cuda-feature={feature}"))),
+        };
+        for feature in toolchain.features(target) {
+            match feature {
+                // The driver has to know, in order to link the right device libraries.
+                "+wavefrontsize64" => driver.arg("-mwavefrontsize64"),
+                _ => driver.args(["-Xclang", "-target-feature", "-Xclang", feature]),
+            };
+        }
+        driver.args([
+            "--offload-device-only",
+            "-fuse-cuid=none",
+            "-c",
+            &format!("--offload-arch={target}"),
+        ])
+    }
+
+    /// Runs a compiler with the arguments that all of them share, after its `own`.
+    fn invoke(
+        self,
+        tool: Tool,
+        scratch: &Scratch,
+        own: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<FrontEndOutput, Error> {
+        let Self { source, instances, .. } = self;
+        let folder = self.path.parent().unwrap_or(self.path);
+        let mut input = vec![as_operand(&source.file_name())];
+        if !instances.is_empty() {
+            input.insert(0, "-include".into());
+            input.push(scratch.write("instances.cu", instantiations(instances).as_bytes())?);
+        }
+        // For the device side of HIP, clang's driver drops `-MD`.
+        let list_files = match tool {
+            Tool::Nvcc => "-MD -MF",
+            _ => {
+                "-Xclang -MT -Xclang output -Xclang -sys-header-deps -Xclang -dependency-file -Xclang"
+            }
+        };
+        let include = source.include.iter().flat_map(std::path::absolute);
+        // From the file's own folder, so that the IR and the messages name no other.
+        self.toolchain.run(tool, |compiler| {
+            own(compiler.current_dir(folder))
+                .arg(format!("-{}", self.opt))
+                .args(source.defines.iter().map(|(name, value)| format!("-D{name}={value}")))
+                .args(include.map(|folder| joined("-I", &folder)))
+                .args(&source.flags)
+                .args(list_files.split(' '))
+                .arg(scratch.path().join("dependencies"))
+                .args(["-o".into(), scratch.path().join("output")])
+                .args(input)
+        })?;
+        let read = prerequisites(&String::from_utf8_lossy(&scratch.read("dependencies")?));
+        let read = read.iter().map(|file| folder.join(file).components().collect::<PathBuf>());
+        let files = [self.path.to_owned()]
+            .into_iter()
+            .chain(read.filter(|file| !file.starts_with(scratch.path())));
+        Ok(FrontEndOutput {
+            bytes: scratch.read("output")?,
+            files: files.unique().collect(),
+            instance_error: None,
+        })
+    }
+}
+
+/// Host code that takes each kernel's address, which makes the device side emit it.
+fn instantiations(names: &[String]) -> String {
+    let line = |(number, name)| {
+        format!("#line 1 \"kernel\"\nvoid* __wavecheck_{number} = (void*)&{name};\n")
+    };
+    names.iter().enumerate().map(line).collect()
+}
+
+/// The files after the colon of a Makefile rule.
+fn prerequisites(rule: &str) -> Vec<String> {
+    let listed = rule.split_once(": ").map_or("", |(_, files)| files);
+    let unescaped =
+        listed.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
+    unescaped.split_ascii_whitespace().map(|file| file.replace('\0', " ")).collect()
+}
+
+/// A path that no tool can take for an option or a response file.
+fn as_operand(name: &str) -> PathBuf {
+    Path::new(if name.starts_with(['-', '@']) { "." } else { "" }).join(name)
 }

@@ -1,16 +1,24 @@
-//! The programs around LLVM's library: clang, the AMD linker and NVIDIA's assembler.
+//! The programs around LLVM's library: compilers, SDKs, the AMD linker and NVIDIA's assembler.
 
 mod accounting;
 mod back_end;
+mod choice;
 mod code_object;
 mod front_end;
 mod listing;
+mod llvm_tools;
+mod machine_interface;
+mod prelude;
 mod ptxas;
+mod sdk;
+mod source;
 mod tool;
 
 pub use accounting::LdsUsage;
 pub use back_end::{Artifact, Build};
+pub use choice::{Driver, Overrides, Toolchain};
 pub use code_object::{ArgumentMetadata, KernelMetadata, kernel_metadata};
-pub use front_end::Source;
+pub use front_end::FrontEndOutput;
 pub use listing::function_listing;
-pub use tool::{Tool, Toolchain};
+pub use source::Source;
+pub use tool::Tool;

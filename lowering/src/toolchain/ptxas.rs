@@ -1,7 +1,6 @@
 //! Assembling PTX.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use super::tool::Scratch;
 use super::{Tool, Toolchain};
@@ -27,9 +26,7 @@ impl Toolchain {
                 "kernel.cubin",
             ])
         })?;
-        let cubin = fs::read(scratch.path().join("kernel.cubin"))
-            .map_err(|why| Error::Crashed(format!("ptxas wrote no cubin: {why}")))?;
-        Ok((cubin, shared_bytes(&String::from_utf8_lossy(&output.stderr))))
+        Ok((scratch.read("kernel.cubin")?, shared_bytes(&String::from_utf8_lossy(&output.stderr))))
     }
 }
 

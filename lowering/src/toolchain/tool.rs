@@ -4,8 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use serde::{Deserialize, Serialize};
-
+use super::Toolchain;
 use crate::Error;
 
 /// An external program.
@@ -13,67 +12,75 @@ use crate::Error;
 pub enum Tool {
     /// Compiles HIP and CUDA source to IR.
     Clang,
+    /// Runs pass plugins, and the passes of another LLVM.
+    Opt,
+    /// Generates code, where the LLVM that is linked in cannot be used.
+    Llc,
     /// Links AMD code objects.
     Linker,
     /// Assembles PTX, and says how much shared memory it takes.
     Ptxas,
+    /// NVIDIA's compiler, as a baseline.
+    Nvcc,
+    /// AMD's compiler, as a baseline.
+    Hipcc,
 }
 
 impl Tool {
     /// Every tool.
-    pub const ALL: [Self; 3] = [Self::Clang, Self::Linker, Self::Ptxas];
+    pub const ALL: [Self; 7] =
+        [Self::Clang, Self::Opt, Self::Llc, Self::Linker, Self::Ptxas, Self::Nvcc, Self::Hipcc];
 
     /// The program's name.
     pub fn name(self) -> &'static str {
-        ["clang", "ld.lld", "ptxas"][self as usize]
+        ["clang", "opt", "llc", "ld.lld", "ptxas", "nvcc", "hipcc"][self as usize]
     }
 
-    fn find(self, preferred: Option<&Path>) -> Option<PathBuf> {
+    /// The program in an LLVM build, or in a ROCm or CUDA installation.
+    pub(super) fn within(self, root: &Path) -> Option<PathBuf> {
+        let folders = ["bin", "", "llvm/bin", "lib/llvm/bin"];
+        let found =
+            folders.iter().find_map(|dir| which::which(root.join(dir).join(self.name())).ok());
+        std::path::absolute(found?).ok()
+    }
+
+    /// The program on `PATH`, where the set-up script installs it, or where its maker does.
+    pub(super) fn installed(self) -> Option<PathBuf> {
+        let on_path = |name: &str| std::path::absolute(which::which(name).ok()?).ok();
+        let set_up = |folder| self.within(&data_folder()?.join(folder));
         let name = self.name();
-        let within = |root: &Path| {
-            [root.join("bin"), root.to_owned()]
-                .into_iter()
-                .find_map(|dir| which::which(dir.join(name)).ok())
+        match self {
+            Self::Ptxas | Self::Nvcc => on_path(name)
+                .or_else(|| set_up("cuda"))
+                .or_else(|| self.within(Path::new("/usr/local/cuda"))),
+            Self::Hipcc => on_path(name).or_else(|| self.within(Path::new("/opt/rocm"))),
+            _ => {
+                on_path(&format!("{name}-22")).or_else(|| set_up("llvm")).or_else(|| on_path(name))
+            }
+        }
+    }
+
+    pub(super) fn missing(self) -> Error {
+        let advice = match self {
+            Self::Nvcc => "`scripts/setup --sdks` installs it",
+            Self::Hipcc => "install ROCm, or name its folder",
+            _ => "`scripts/setup` installs it",
         };
-        let installed = || {
-            let data =
-                env::var_os("XDG_DATA_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
-            let data = data.or_else(|| Some(env::home_dir()?.join(".local/share")))?;
-            within(&data.join("wavecheck").join(if self == Self::Ptxas { "cuda" } else { "llvm" }))
-        };
-        preferred.and_then(within).or_else(|| match self {
-            Self::Ptxas => which::which(name)
-                .ok()
-                .or_else(installed)
-                .or_else(|| within(Path::new("/usr/local/cuda"))),
-            _ => which::which(format!("{name}-22"))
-                .ok()
-                .or_else(installed)
-                .or_else(|| which::which(name).ok()),
-        })
+        Error::Toolchain(format!("{} was not found: {advice}", self.name()))
     }
 }
 
-/// Where each [`Tool`] is.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Toolchain {
-    paths: [Option<PathBuf>; 3],
+/// Where the set-up script installs.
+pub(super) fn data_folder() -> Option<PathBuf> {
+    let data = folder_from("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(".local/share")));
+    Some(data?.join("wavecheck"))
+}
+
+pub(super) fn folder_from(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(env::var_os(variable)?).ok()
 }
 
 impl Toolchain {
-    /// Looks in `preferred` and its `bin`, then on `PATH` and where the set-up script installs.
-    pub fn find(preferred: Option<&Path>) -> Self {
-        Self { paths: Tool::ALL.map(|tool| std::path::absolute(tool.find(preferred)?).ok()) }
-    }
-
-    /// The tool's path, or advice on getting it.
-    pub fn path(&self, tool: Tool) -> Result<&Path, Error> {
-        let missing = || {
-            Error::Toolchain(format!("{} was not found: `scripts/setup` installs it", tool.name()))
-        };
-        self.paths[tool as usize].as_deref().ok_or_else(missing)
-    }
-
     /// The tool's version, such as `22.1.8`.
     pub fn version(&self, tool: Tool) -> Result<String, Error> {
         let output = self.run(tool, |command| command.arg("--version"))?;
@@ -124,7 +131,13 @@ impl Scratch {
 
     pub(super) fn write(&self, name: &str, contents: &[u8]) -> Result<PathBuf, Error> {
         let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(self.path())).map_err(Self::failed)?;
         std::fs::write(&path, contents).map(|()| path).map_err(Self::failed)
+    }
+
+    pub(super) fn read(&self, name: &str) -> Result<Vec<u8>, Error> {
+        std::fs::read(self.path().join(name))
+            .map_err(|why| Error::Crashed(format!("the tool wrote no {name}: {why}")))
     }
 
     fn failed(why: std::io::Error) -> Error {

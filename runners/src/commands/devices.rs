@@ -2,7 +2,7 @@
 
 use harness::{DeviceInfo, Probe};
 use itertools::Itertools;
-use lowering::{Target, Tool};
+use lowering::{Target, Tool, Vendor};
 use results::terminal::table;
 
 use super::session::Session;
@@ -39,6 +39,11 @@ pub(crate) fn devices(environment: &Environment) -> Outcome {
                 Err(why) => row([tool.name(), "-", &why.to_string()]),
             },
         );
+    }
+    for (name, vendor) in [("HIP SDK", Vendor::Amd), ("CUDA SDK", Vendor::Nvidia)] {
+        let found = session.toolchain.sdk(vendor).map(|root| root.display().to_string());
+        let none = "not found with its device libraries, so the built-in prelude stands in";
+        rows.push(row([name, "-", found.as_deref().unwrap_or(none)]));
     }
     say(table(&rows, &[0, 1, 2]).trim_end());
     Ok(())

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
 use harness::{Axes, Probe, Selection, Suite, Workers};
 use itertools::Itertools;
 use lowering::names::suggest;
-use lowering::{Tool, Toolchain};
+use lowering::{Overrides, Toolchain};
 use tempfile::TempDir;
 
 use crate::cli::{CaseArguments, Environment};
@@ -26,18 +26,20 @@ pub(super) struct Session {
     pub jobs: usize,
     pub timeout: Duration,
     pub pool: Arc<Pool>,
+    /// The toolchains that the suites name, once those are loaded.
+    named: OnceLock<Vec<(String, Toolchain)>>,
     /// Holds the built-in suites that are in use.
     scratch: TempDir,
 }
 
 impl Session {
     pub(super) fn start(environment: &Environment) -> Result<Self, Exit> {
-        if let Some(folder) = environment.toolchain.as_ref().filter(|folder| !folder.is_dir()) {
-            return Err(Exit::unusable(format!(
-                "the toolchain {} is not a folder",
-                folder.display()
-            )));
-        }
+        environment
+            .toolchain
+            .as_deref()
+            .map(Overrides::check_folder)
+            .transpose()
+            .map_err(Exit::unusable)?;
         let toolchain = Toolchain::find(environment.toolchain.as_deref());
         let jobs = environment
             .jobs
@@ -47,7 +49,14 @@ impl Session {
         let pool = Arc::new(Pool::new(toolchain.clone(), jobs));
         let interrupted = Arc::clone(&pool);
         ctrlc::set_handler(move || interrupted.stop()).map_err(Exit::unusable)?;
-        Ok(Self { toolchain, jobs, timeout: environment.timeout, pool, scratch })
+        Ok(Self {
+            toolchain,
+            jobs,
+            timeout: environment.timeout,
+            pool,
+            named: OnceLock::new(),
+            scratch,
+        })
     }
 
     /// Looks for every kind of device, and gives each GPU a launcher.
@@ -66,10 +75,16 @@ impl Session {
             ("wavecheck", env!("CARGO_PKG_VERSION").to_owned()),
             ("llvm", lowering::ir::llvm_version()),
         ];
-        let tools = Tool::ALL
-            .into_iter()
-            .filter_map(|tool| Some((tool.name(), self.toolchain.version(tool).ok()?)));
-        own.into_iter().chain(tools).map(|(name, version)| (name.to_owned(), version)).collect()
+        let named =
+            self.named.get().into_iter().flatten().map(|(name, each)| (format!("{name}/"), each));
+        let tools = [(String::new(), &self.toolchain)].into_iter().chain(named).flat_map(
+            |(prefix, each)| {
+                each.tools_in_use().into_iter().filter_map(move |tool| {
+                    Some((format!("{prefix}{}", tool.name()), each.version(tool).ok()?))
+                })
+            },
+        );
+        own.into_iter().map(|(name, version)| (name.to_owned(), version)).chain(tools).collect()
     }
 
     /// Loads the suites, and finds the devices that their cases may use.
@@ -77,7 +92,14 @@ impl Session {
         &self,
         arguments: &CaseArguments,
     ) -> Result<(Vec<Suite>, Selection), Exit> {
-        let suites = arguments.suites.iter().unique().map(|name| self.load(name)).try_collect()?;
+        let suites: Vec<_> =
+            arguments.suites.iter().unique().map(|name| self.load(name)).try_collect()?;
+        let named = suites.iter().flat_map(Suite::toolchains);
+        _ = self.named.set(
+            named
+                .map(|(name, overrides)| (name.to_owned(), self.toolchain.with(overrides)))
+                .collect(),
+        );
         let only = Some(arguments.device.to_lowercase()).filter(|name| name != "auto");
         let mut devices = Vec::new();
         for Probe { name, found } in self.probe() {
@@ -105,6 +127,7 @@ impl Session {
                 shard: arguments.shard,
                 devices,
                 only,
+                toolchain: self.toolchain.clone(),
             },
         ))
     }

@@ -1,0 +1,102 @@
+//! The toolchains that a suite names.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use lowering::names::look_up;
+use lowering::{Driver, Overrides};
+
+use super::yaml::{At, Many, Text, listed};
+use super::{Problem, schema};
+
+/// What a matrix calls the toolchain that the command line gives.
+pub(crate) const DEFAULT: &str = "default";
+
+/// A value of the `toolchain` axis.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct NamedToolchain {
+    /// `None` in a suite that names no toolchain.
+    pub name: Option<String>,
+    pub overrides: Arc<Overrides>,
+}
+
+/// The suite's own toolchains.
+pub(super) struct Toolchains(Vec<NamedToolchain>);
+
+impl Toolchains {
+    pub(super) fn read(
+        given: &IndexMap<String, At<schema::Toolchain>>,
+        folder: &Path,
+    ) -> Result<Self, Problem> {
+        let named = given.iter().map(|(name, given)| {
+            if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
+                return Err(given
+                    .span
+                    .problem("a toolchain's name has only letters, digits, `_`, `-` and `.`"));
+            }
+            Ok(NamedToolchain {
+                name: Some(name.clone()),
+                overrides: Arc::new(overrides(given, folder)?),
+            })
+        });
+        named.try_collect().map(Self)
+    }
+
+    /// Those that `axis` names, and without one all that the suite defines.
+    pub(super) fn select(&self, axis: Option<&Many>) -> Result<Vec<NamedToolchain>, Problem> {
+        match axis {
+            None if self.0.is_empty() => Ok(vec![NamedToolchain::default()]),
+            None => Ok(self.0.clone()),
+            Some(axis) => {
+                let found: Vec<_> =
+                    axis.items()?.iter().map(|name| self.find(name)).try_collect()?;
+                Ok(found.into_iter().unique_by(|each| each.name.clone()).collect())
+            }
+        }
+    }
+
+    pub(super) fn find(&self, name: &Text) -> Result<NamedToolchain, Problem> {
+        let default = NamedToolchain {
+            name: (!self.0.is_empty()).then(|| DEFAULT.to_owned()),
+            overrides: Arc::default(),
+        };
+        look_up("toolchain", name, self.0.iter().cloned().chain([default]), NamedToolchain::label)
+            .map_err(|unknown| name.span.unknown(unknown))
+    }
+}
+
+impl NamedToolchain {
+    /// What `when` calls it.
+    pub(crate) fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or(DEFAULT)
+    }
+}
+
+fn overrides(given: &schema::Toolchain, suite_folder: &Path) -> Result<Overrides, Problem> {
+    let folder = given.folder.as_ref().map(|text| {
+        let folder = suite_folder.join(&text.value);
+        Overrides::check_folder(&folder).map(|()| folder).map_err(|why| text.span.problem(why))
+    });
+    let driver = given.compiler.as_ref().map(|name| {
+        look_up("compiler", name, Driver::ALL, |driver| driver.tool().name())
+            .map_err(|unknown| name.span.unknown(unknown))
+    });
+    let driver = driver.transpose()?.unwrap_or_default();
+    let mut features = Vec::new();
+    for text in listed(&given.features)? {
+        if driver == Driver::Nvcc {
+            return Err(text.span.problem("nvcc has no target features").advise("give it `flags`"));
+        }
+        let signed =
+            |name: &str| format!("{}{name}", if name.starts_with(['+', '-']) { "" } else { "+" });
+        features.extend(text.split(',').map(str::trim).map(signed));
+    }
+    let flags = listed(&given.flags)?
+        .iter()
+        .map(|text| super::source::words(text, text))
+        .flatten_ok()
+        .try_collect()?;
+    Ok(Overrides { folder: folder.transpose()?, driver, flags, features })
+}

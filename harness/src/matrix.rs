@@ -174,7 +174,8 @@ impl Selection {
         theirs.flatten().unwrap_or_else(lowering::ir::llvm_version).into()
     }
 
-    fn resolve(&self, choice: TargetChoice) -> Vec<Target> {
+    /// The targets that a value of the axis stands for.
+    pub fn resolve(&self, choice: TargetChoice) -> Vec<Target> {
         match choice {
             TargetChoice::Named(target) => vec![target],
             TargetChoice::Native => self

@@ -1,6 +1,8 @@
 //! The built-in suites. Each is a folder under `suites`, with a suite file of the same name.
 #![warn(missing_docs)]
 
+pub mod fuzz;
+
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 

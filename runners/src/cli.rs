@@ -11,6 +11,7 @@ use itertools::Itertools;
 use lowering::{Lowering, OptLevel, Target};
 use results::Shard;
 
+use crate::commands::FuzzArguments;
 use crate::devices;
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -40,6 +41,8 @@ pub(crate) enum Command {
     Lower(LowerArguments),
     /// Show each kernel's LDS layout and occupancy, for several lowerings side by side
     Lds(LdsArguments),
+    /// Run random programs under every lowering, and reduce those that fail to suites
+    Fuzz(FuzzArguments),
     #[command(hide = true)]
     Worker,
 }
@@ -80,8 +83,7 @@ pub(crate) struct CaseArguments {
     #[arg(long = "filter", value_name = "GLOB")]
     pub filters: Vec<String>,
     /// Where to run; auto takes a matching GPU, and else the CPU
-    #[arg(long, default_value = "auto", ignore_case = true)]
-    #[arg(value_parser = PossibleValuesParser::new(["auto"].into_iter().chain(devices::TYPES.iter().map(|each| each.name))))]
+    #[arg(long, default_value = "auto", ignore_case = true, value_parser = device_names())]
     pub device: String,
     /// Only part K of N; a case is in the same part on every machine
     #[arg(long, value_name = "K/N")]
@@ -158,14 +160,18 @@ fn version() -> String {
     format!("{} (LLVM {})", env!("CARGO_PKG_VERSION"), lowering::ir::llvm_version())
 }
 
-fn lowering_help(start: &str) -> String {
+pub(crate) fn device_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(["auto"].into_iter().chain(devices::TYPES.iter().map(|it| it.name)))
+}
+
+pub(crate) fn lowering_help(start: &str) -> String {
     format!(
         "{start}: passes joined by +, from {}",
         lowering::PASSES.iter().map(|pass| pass.name()).join(", ")
     )
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds")
 }

@@ -20,6 +20,7 @@ fn main() -> ExitCode {
         Some(Command::Devices) => commands::devices(&environment),
         Some(Command::Lower(arguments)) => commands::lower(&arguments, &environment),
         Some(Command::Lds(arguments)) => commands::lds(&arguments, &environment),
+        Some(Command::Fuzz(arguments)) => commands::fuzz(&arguments, &environment),
         Some(Command::Worker) => workers::serve(),
     })
 }

@@ -2,6 +2,7 @@
 
 mod devices;
 mod file;
+mod fuzz;
 mod lds;
 mod list;
 mod lower;
@@ -9,6 +10,7 @@ mod run;
 mod session;
 
 pub(crate) use devices::devices;
+pub(crate) use fuzz::{FuzzArguments, fuzz};
 pub(crate) use lds::lds;
 pub(crate) use list::list;
 pub(crate) use lower::lower;

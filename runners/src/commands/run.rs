@@ -10,7 +10,6 @@ use results::{CaseResult, Results, Run, Status, terminal};
 
 use super::session::Session;
 use crate::cli::{DEFAULT_TIMEOUT, Environment, RunArguments};
-use crate::devices::REFERENCE;
 use crate::outcome::{Exit, Outcome, complain, say};
 
 /// How often a log, which cannot show a progress bar, gets a line instead.
@@ -76,19 +75,11 @@ fn settings(
         .into_iter()
         .filter_map(|(option, value)| Some([option.to_owned(), value?]))
         .flatten();
-    let reference_device =
-        selection.devices.iter().find(|device| device.name == REFERENCE).cloned();
     Ok(Settings {
-        jobs: session.jobs,
-        timeout: session.timeout,
         seed: arguments.seed,
         repeat: arguments.repeat.get(),
-        timed_runs: 0,
-        artifacts: None,
-        reference_device: reference_device.ok_or_else(|| {
-            Exit::unusable("no worker process could be started: `wavecheck devices` says why")
-        })?,
         command: [program].into_iter().chain(given).collect(),
+        ..session.settings(selection)?
     })
 }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-use harness::{Axes, Probe, Selection, Suite, Workers};
+use harness::{Axes, Probe, Selection, Settings, Suite, Workers};
 use itertools::Itertools;
 use lowering::names::suggest;
 use lowering::{Overrides, Toolchain};
@@ -100,7 +100,18 @@ impl Session {
                 .map(|(name, overrides)| (name.to_owned(), self.toolchain.with(overrides)))
                 .collect(),
         );
-        let only = Some(arguments.device.to_lowercase()).filter(|name| name != "auto");
+        let axes = Axes {
+            targets: arguments.targets.clone(),
+            lowerings: arguments.lowerings.clone(),
+            opts: arguments.opts.clone(),
+        };
+        let (filters, shard) = (arguments.filters.clone(), arguments.shard);
+        Ok((suites, Selection { axes, filters, shard, ..self.devices(&arguments.device)? }))
+    }
+
+    /// Finds the devices, and selects every case for the one named, which may be `auto`.
+    pub(super) fn devices(&self, name: &str) -> Result<Selection, Exit> {
+        let only = Some(name.to_lowercase()).filter(|name| name != "auto");
         let mut devices = Vec::new();
         for Probe { name, found } in self.probe() {
             match found {
@@ -114,22 +125,25 @@ impl Session {
         if self.pool.is_stopped() {
             return Err(Exit::Interrupted);
         }
-        let axes = Axes {
-            targets: arguments.targets.clone(),
-            lowerings: arguments.lowerings.clone(),
-            opts: arguments.opts.clone(),
-        };
-        Ok((
-            suites,
-            Selection {
-                axes,
-                filters: arguments.filters.clone(),
-                shard: arguments.shard,
-                devices,
-                only,
-                toolchain: self.toolchain.clone(),
-            },
-        ))
+        Ok(Selection { devices, only, toolchain: self.toolchain.clone(), ..Selection::default() })
+    }
+
+    /// The settings of a run that has no options of its own.
+    pub(super) fn settings(&self, selection: &Selection) -> Result<Settings, Exit> {
+        let reference_device =
+            selection.devices.iter().find(|device| device.name == devices::REFERENCE).cloned();
+        Ok(Settings {
+            jobs: self.jobs,
+            timeout: self.timeout,
+            seed: 0,
+            repeat: 1,
+            timed_runs: 0,
+            artifacts: None,
+            reference_device: reference_device.ok_or_else(|| {
+                Exit::unusable("no worker process could be started: `wavecheck devices` says why")
+            })?,
+            command: Vec::new(),
+        })
     }
 
     fn load(&self, argument: &str) -> Result<Suite, Exit> {

@@ -1,0 +1,136 @@
+//! Taking programs in order, several at a time, until the count or the time is reached.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Instant;
+
+use console::style;
+use harness::Settings;
+use itertools::Itertools;
+use kernels::fuzz::{Dice, Program};
+
+use super::FuzzArguments;
+use super::finding::Finding;
+use super::plan::Plan;
+use super::stage::Stage;
+use super::tally::Tally;
+use super::trial::{Bench, Trial};
+use crate::cli::Environment;
+use crate::commands::session::Session;
+use crate::outcome::{Exit, Outcome, complain, say};
+
+/// A line of progress follows every so many programs.
+const PROGRESS_INTERVAL: u64 = 100;
+
+struct Campaign<'a> {
+    arguments: &'a FuzzArguments,
+    plan: Plan<'a>,
+    bench: Bench<'a>,
+    started: Instant,
+    is_ending: AtomicBool,
+    tally: Mutex<Tally>,
+}
+
+pub(crate) fn fuzz(arguments: &FuzzArguments, environment: &Environment) -> Outcome {
+    let started = Instant::now();
+    let session = Session::start(environment)?;
+    let selection = session.devices(&arguments.device)?;
+    // The programs share out the cores among themselves.
+    let settings = Settings { jobs: 1, ..session.settings(&selection)? };
+    let campaign = Campaign {
+        arguments,
+        plan: Plan::new(arguments, &selection)?,
+        bench: Bench { workers: &*session.pool, settings, selection: &selection },
+        started,
+        is_ending: AtomicBool::new(false),
+        tally: Mutex::default(),
+    };
+    let numbers = Mutex::new(arguments.numbers());
+    let outcome: Outcome = thread::scope(|scope| {
+        let threads =
+            (0..session.jobs).map(|_| scope.spawn(|| campaign.work(&numbers))).collect_vec();
+        threads.into_iter().try_for_each(|it| it.join().unwrap_or(Err(Exit::Unexpected)))
+    });
+
+    let tally = lock(&campaign.tally);
+    if tally.programs > 0 {
+        say(format_args!(
+            "{tally}, in {:.0} s with seed {}",
+            started.elapsed().as_secs_f64(),
+            arguments.seed
+        ));
+    }
+    match outcome {
+        _ if session.pool.is_stopped() => Err(Exit::Interrupted),
+        Ok(()) if tally.programs == 0 => Err(Exit::unusable("no program ran")),
+        Ok(()) if tally.failed > 0 => Err(Exit::Unexpected),
+        outcome => outcome,
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Campaign<'_> {
+    fn has_time(&self) -> bool {
+        self.arguments.time.is_none_or(|time| self.started.elapsed() < time)
+    }
+
+    fn work(&self, numbers: &Mutex<impl Iterator<Item = u64>>) -> Outcome {
+        let may_start = |_: &u64| self.has_time() && !self.is_ending.load(Ordering::Relaxed);
+        std::iter::from_fn(|| lock(numbers).next().filter(may_start))
+            .try_for_each(|number| self.try_program(number))
+            .inspect_err(|_| self.is_ending.store(true, Ordering::Relaxed))
+    }
+
+    fn try_program(&self, number: u64) -> Outcome {
+        let mut dice = Dice::new(self.arguments.seed, number);
+        let program = Program::generate(&mut dice);
+        let trial = Trial::new(&self.bench, &program)?;
+        let (mut cases, mut findings) = (Vec::new(), Vec::<Finding>::new());
+        for setup in self.plan.setups(&mut dice) {
+            let verdict = trial.check(&setup)?;
+            cases.extend(verdict.cases);
+            // One lowering's further defects are mostly echoes of its first.
+            for defect in verdict.defects.into_iter().unique_by(|it| it.lowering.clone()) {
+                let stage = Stage::of(&defect, &trial)?;
+                let finding = Finding { program: program.clone(), defect, stage };
+                if findings.iter().all(|other| other.signature() != finding.signature()) {
+                    findings.push(finding);
+                }
+            }
+        }
+        self.count(&cases, !findings.is_empty());
+        (1..).zip(findings).try_for_each(|(nth, finding)| self.report(finding, number, nth))
+    }
+
+    fn count(&self, cases: &[results::CaseResult], has_failed: bool) {
+        self.is_ending.fetch_or(has_failed && self.arguments.fail_fast, Ordering::Relaxed);
+        let mut tally = lock(&self.tally);
+        tally.count(cases, has_failed);
+        if tally.programs.is_multiple_of(PROGRESS_INTERVAL) {
+            complain(format_args!("{} programs done, {} failed", tally.programs, tally.failed));
+        }
+    }
+
+    /// Shrinks, writes and shows the `nth` finding of a program, unless it is a duplicate.
+    fn report(&self, finding: Finding, number: u64, nth: usize) -> Outcome {
+        let FuzzArguments { seed, output, no_shrink, .. } = self.arguments;
+        if !lock(&self.tally).group(finding.signature(), finding.headline(), number) {
+            return Ok(());
+        }
+        let finding =
+            if *no_shrink { finding } else { finding.shrunk(&self.bench, || self.has_time()) };
+        let origin = format!("program {number} of seed {seed}");
+        let rerun = finding.write(&output.join(format!("{seed}-{number}-{nth}")), &origin)?;
+        let message = finding.defect.message.lines().join("\n      ");
+        let (fail, label) = (style(" FAIL").red().bold(), style("rerun:").dim());
+        say(format_args!(
+            "{fail} {origin}: {}\n      {message}\n      {label} {rerun}\n",
+            finding.headline()
+        ));
+        Ok(())
+    }
+}

@@ -1,0 +1,249 @@
+//! Every check of one program.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use harness::{Compiler, Form, Selection, Settings, Suite, Workers};
+use itertools::Itertools;
+use kernels::fuzz::Program;
+use lowering::{Error, Lowering, Source};
+use results::{CaseResult, Cause, Status};
+use tempfile::TempDir;
+
+use super::memo::Memo;
+use super::plan::{OPTIMIZE, Setup};
+use crate::outcome::Exit;
+
+pub(super) const SOURCE: &str = "program.hip";
+/// The lowerings that promise to take no more LDS than `vendor`.
+const FRUGAL: [&str; 2] = ["lds-packed", "full"];
+
+/// What all trials of a run share.
+pub(super) struct Bench<'a> {
+    pub workers: &'a dyn Workers,
+    pub settings: Settings,
+    pub selection: &'a Selection,
+}
+
+/// A program on disk.
+pub(super) struct Trial<'a> {
+    bench: &'a Bench<'a>,
+    program: &'a Program,
+    folder: TempDir,
+    workers: Memo<'a>,
+}
+
+/// A check that did not hold.
+#[derive(Clone)]
+pub(super) struct Defect {
+    pub kind: Kind,
+    pub message: String,
+    /// The least that shows it.
+    pub setup: Setup,
+    pub lowering: Lowering,
+    /// An `lds` rule that makes a suite see it, with the name of its test.
+    pub rule: Option<(String, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    FrontEnd(Cause),
+    /// A pass died, refused the program or produced invalid IR.
+    Lowering(Cause),
+    /// A second run of a pass changed its output.
+    Unstable,
+    /// A frugal lowering took more LDS than `vendor`.
+    Wasteful,
+    /// The back end failed, or its LDS bytes are not those that were planned.
+    Build(Cause),
+    /// The reference run failed.
+    Reference(Cause),
+    Run(Cause),
+}
+
+#[derive(Default)]
+pub(super) struct Verdict {
+    pub cases: Vec<CaseResult>,
+    pub defects: Vec<Defect>,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(bench: &'a Bench<'a>, program: &'a Program) -> Result<Self, Exit> {
+        let folder = TempDir::with_prefix("wavecheck-")
+            .map_err(|why| Exit::unusable(format!("cannot make a temporary folder: {why}")))?;
+        write(&folder.path().join(SOURCE), &program.source())?;
+        Ok(Self { bench, program, folder, workers: Memo::new(bench.workers) })
+    }
+
+    pub(super) fn check(&self, setup: &Setup) -> Result<Verdict, Exit> {
+        let mut defects = Vec::new();
+        let lowerings = self.distinct_lowerings(setup, &mut defects)?;
+        let cases = self.run(&Setup { lowerings, ..setup.clone() })?;
+        for case in &cases {
+            let (Ok(lowering), devices) = (case.lowering.parse(), vec![case.device.clone()]) else {
+                continue;
+            };
+            let setup = &Setup { devices, ..setup.clone() };
+            if let Some(cause) = case.cause.filter(|_| case.status.fails_the_run()) {
+                let kind = match cause {
+                    Cause::Lds => Kind::Build(cause),
+                    _ if case.launched => Kind::Run(cause),
+                    _ if case.race_check.is_some() => Kind::Reference(cause),
+                    _ => Kind::Build(cause),
+                };
+                let message = case.message.clone().unwrap_or_default();
+                defects.push(Defect::new(kind, message, setup, &lowering));
+            } else {
+                defects.extend(waste(case, &cases, setup, &lowering));
+            }
+        }
+        Ok(Verdict { cases, defects })
+    }
+
+    /// Checks the passes' output, and keeps one lowering for each different output.
+    fn distinct_lowerings(
+        &self,
+        setup: &Setup,
+        defects: &mut Vec<Defect>,
+    ) -> Result<Vec<Lowering>, Exit> {
+        // As a suite compiles it, so that the cases find the front end's work done.
+        let source = Source { line_tables: true, ..Source::new(self.folder.path().join(SOURCE)) };
+        let timeout = self.bench.settings.timeout;
+        let compiler = match Compiler::new(&self.workers, timeout, source, setup.target, setup.opt)
+        {
+            Ok(compiler) => compiler,
+            Err(error) => {
+                defects.push(Defect::of_error(error, Kind::FrontEnd, setup, &Lowering::default())?);
+                return Ok(Vec::new());
+            }
+        };
+        let mut outputs = Vec::<(Lowering, String)>::new();
+        for lowering in &setup.lowerings {
+            let text =
+                |lowering: &Lowering| compiler.text(lowering, Form::Ir).map(|(text, _)| text);
+            let twice = format!("{lowering}+{lowering}").parse().ok().filter(|_| {
+                *lowering != Lowering::default()
+                    && !lowering.to_string().contains(['+'])
+                    && lowering.to_string() != OPTIMIZE
+            });
+            match text(lowering).and_then(|once| Ok((once, twice.as_ref().map(text).transpose()?)))
+            {
+                Ok((once, Some(again))) if again != once => {
+                    let message = first_difference(&once, &again);
+                    defects.push(Defect::new(Kind::Unstable, message, setup, lowering));
+                }
+                Ok((once, _)) => outputs.push((lowering.clone(), once)),
+                Err(error) => {
+                    defects.push(Defect::of_error(error, Kind::Lowering, setup, lowering)?)
+                }
+            }
+        }
+        Ok(outputs
+            .iter()
+            .unique_by(|(_, text)| text)
+            .map(|(lowering, _)| lowering.clone())
+            .collect())
+    }
+
+    fn run(&self, setup: &Setup) -> Result<Vec<CaseResult>, Exit> {
+        let mut results = Vec::new();
+        if !setup.lowerings.is_empty() {
+            let file = write_suite(self.folder.path(), self.program, setup, "", None)?;
+            let suites = [Suite::load(&file, "fuzz")?];
+            let on = |name: &String| Selection {
+                only: Some(name.clone()),
+                ..self.bench.selection.clone()
+            };
+            let selections = setup.devices.iter().map(on).collect_vec();
+            let cases: Vec<_> =
+                selections.iter().map(|it| it.cases(&suites)).flatten_ok().try_collect()?;
+            harness::run(&cases, &self.bench.settings, &self.workers, |result| {
+                results.push(result)
+            })?;
+        }
+        // They arrive as they finish, and which defect comes first must not depend on that.
+        results.sort_by_cached_key(|case| {
+            let lowering = setup.lowerings.iter().position(|it| it.to_string() == case.lowering);
+            (
+                lowering,
+                setup.devices.iter().position(|name| *name == case.device),
+                case.test.clone(),
+            )
+        });
+        Ok(results)
+    }
+}
+
+impl Defect {
+    fn new(kind: Kind, message: String, setup: &Setup, lowering: &Lowering) -> Self {
+        let baseline = (kind == Kind::Wasteful).then(Lowering::default);
+        let lowerings = baseline.into_iter().chain([lowering.clone()]).collect();
+        let setup = Setup { lowerings, ..setup.clone() };
+        Self { kind, message, setup, lowering: lowering.clone(), rule: None }
+    }
+
+    fn of_error(
+        error: Error,
+        kind: fn(Cause) -> Kind,
+        setup: &Setup,
+        lowering: &Lowering,
+    ) -> Result<Self, Exit> {
+        let cause = match error {
+            Error::Toolchain(why) => return Err(Exit::unusable(why)),
+            Error::Crashed(_) => Cause::Crash,
+            _ => Cause::Compile,
+        };
+        Ok(Self::new(kind(cause), error.to_string(), setup, lowering))
+    }
+}
+
+fn waste(
+    case: &CaseResult,
+    all: &[CaseResult],
+    setup: &Setup,
+    lowering: &Lowering,
+) -> Option<Defect> {
+    let vendor = Lowering::default().to_string();
+    let baseline = all.iter().find(|other| {
+        other.lowering == vendor && other.test == case.test && other.status == Status::Pass
+    })?;
+    let (bytes, most, kernel) = (case.lds.reported?, baseline.lds.reported?, &case.test);
+    (FRUGAL.contains(&case.lowering.as_str()) && bytes > most).then(|| {
+        let message = format!("`{kernel}` takes {bytes} bytes of LDS, and {most} under vendor");
+        let rule = Some((kernel.clone(), format!("lds: [{{ max: {most} }}]")));
+        Defect { rule, ..Defect::new(Kind::Wasteful, message, setup, lowering) }
+    })
+}
+
+fn first_difference(once: &str, again: &str) -> String {
+    let pairs = once.lines().zip_longest(again.lines()).map(|pair| pair.or("", ""));
+    let (before, after) = pairs.into_iter().find(|(a, b)| a != b).unwrap_or_default();
+    format!("a second run changes the output\n- {before}\n+ {after}")
+}
+
+/// Writes the source and a suite file that starts with the comment `about`, and returns the latter.
+pub(super) fn write_suite(
+    folder: &Path,
+    program: &Program,
+    Setup { target, opt, lowerings, .. }: &Setup,
+    about: &str,
+    rule: Option<&(String, String)>,
+) -> Result<PathBuf, Exit> {
+    let comment =
+        about.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).join("");
+    let lowerings = lowerings.iter().join(", ");
+    let matrix = format!("matrix: {{ target: {target}, lowering: [{lowerings}], opt: {opt} }}");
+    let tests = program
+        .tests(SOURCE, |name| rule.filter(|(test, _)| test == name).map(|(_, keys)| keys.clone()));
+    let file = folder.join("fuzz.yaml");
+    write(&folder.join(SOURCE), &program.source())?;
+    write(&file, &format!("{comment}{matrix}\n{tests}"))?;
+    Ok(file)
+}
+
+fn write(path: &Path, text: &str) -> Result<(), Exit> {
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, text))
+        .map_err(|why| Exit::unusable(format!("cannot write {}: {why}", path.display())))
+}

@@ -229,13 +229,15 @@ impl Queue<'_> {
     }
 
     fn give_turn<W: Workgroup>(&self, ordinal: u64, workgroup: &mut W) -> Result<Turn, W::Stop> {
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            let (name, whereabouts) =
-                (self.geometry.describe_workgroup(ordinal), workgroup.whereabouts());
-            return Err(FindingKind::Timeout
-                .because(format!("time ran out in {name}: {whereabouts}"))
-                .into());
+        let turn = workgroup.take_turn()?;
+        if self.deadline.is_none_or(|deadline| Instant::now() < deadline) {
+            return Ok(turn);
         }
-        workgroup.take_turn()
+        let name = self.geometry.describe_workgroup(ordinal);
+        let message = match turn {
+            Turn::Finished => format!("time ran out after {name}, of {}", self.geometry.workgroups),
+            _ => format!("time ran out in {name}: {}", workgroup.whereabouts()),
+        };
+        Err(FindingKind::Timeout.because(message).into())
     }
 }

@@ -10,15 +10,11 @@ use crate::arith::int::ones;
 use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
 use crate::memory::Store;
 use crate::memory::address::{self, Region};
-use crate::sim::check::ordering::lock;
 use crate::sim::check::record::Kind;
 use crate::sim::check::shadow::Footprint;
 use crate::sim::check::taint::{Cause, Holder, Taint};
 use crate::sim::formula::Lanes;
 use crate::sim::program::{Access, Reach, Row, slot};
-
-/// The most bytes of an object for which the story of an undefined store is kept.
-const MAX_NOTES: usize = 1024;
 
 /// Where the first of some lanes points, and which others point there too.
 pub(super) enum Target<'s, 'o> {
@@ -270,7 +266,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     ) -> Result<(), Stop> {
         self.forbid_bypass("store")?;
         self.check_races(memory, footprint, Kind::Write, is_volatile, Row::ZERO)?;
-        self.wave.unfenced = [true; 2];
+        self.wave.unfenced = self.wave.unfenced.map(|lanes| lanes | footprint.mask);
         self.common.has_progressed |= matches!(memory.holder, Holder::Global(_));
         let (Footprint { mask, offsets, size, .. }, values) =
             (footprint, self.wave.registers.get(value));
@@ -302,15 +298,8 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
             Cause::Unsampled => memory.is_uncertain.store(true, Relaxed),
             _ => {
                 memory.object.store.set_undefined(offset, size, taint.bits);
-                let (mut notes, first) =
-                    (lock(&memory.notes), offset + u64::from(taint.bits.trailing_zeros() / 8));
-                let is_lower = notes.first_key_value().is_some_and(|(&lowest, _)| first < lowest);
-                if (notes.len() < MAX_NOTES || is_lower) && !notes.contains_key(&first) {
-                    notes.insert(first, self.undefined_store(lane, taint));
-                }
-                if notes.len() > MAX_NOTES {
-                    notes.pop_last();
-                }
+                let first = offset + u64::from(taint.bits.trailing_zeros() / 8);
+                memory.add_note(first, || self.undefined_store(lane, taint));
             }
         }
         Ok(())

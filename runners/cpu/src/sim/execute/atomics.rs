@@ -160,8 +160,11 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     /// Separates the accesses that a release covers from those that follow it.
     fn publish(&mut self, order: Order) -> Result<(), Stop> {
         if order.releases {
-            self.wave.unfenced[0] &= order.scope < SyncScope::Wave;
-            self.wave.unfenced[1] &= order.scope < SyncScope::Workgroup;
+            for (unfenced, scope) in
+                self.wave.unfenced.iter_mut().zip([SyncScope::Wave, SyncScope::Workgroup])
+            {
+                *unfenced &= if order.scope >= scope { !self.strand.mask } else { u64::MAX };
+            }
             if self.common.observers.is_some() {
                 self.common.tick(self.grid)?;
             }

@@ -19,6 +19,9 @@ use crate::sim::formula::Lanes;
 use crate::sim::program::Program;
 use crate::{Finding, FindingKind};
 
+/// The most bytes of an object for which the story of an undefined store is kept.
+const MAX_NOTES: usize = 1024;
+
 /// Why a launch stopped early.
 pub(crate) enum Halt {
     Found(Finding),
@@ -72,6 +75,22 @@ impl Memory {
             is_lds || lessons.recorded_reads.contains(&self.holder),
             concurrent,
         );
+    }
+
+    /// Keeps the story of an undefined store, if it is among the lowest. `story` may read notes.
+    pub(super) fn add_note(&self, offset: u64, story: impl FnOnce() -> String) {
+        let notes = lock(&self.notes);
+        let is_lowest = notes.first_key_value().is_some_and(|(&lowest, _)| offset < lowest);
+        if notes.contains_key(&offset) || (notes.len() == MAX_NOTES && !is_lowest) {
+            return;
+        }
+        drop(notes);
+        let story = story();
+        let mut notes = lock(&self.notes);
+        notes.insert(offset, story);
+        if notes.len() > MAX_NOTES {
+            notes.pop_last();
+        }
     }
 
     /// How the undefined byte at `offset` got there, as the end of a sentence.

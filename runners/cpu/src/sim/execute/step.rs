@@ -161,7 +161,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
                         return Ok(());
                     }
                 }
-                Action::WaveBarrier if self.wave.unfenced[0] => {}
+                Action::WaveBarrier if self.wave.unfenced[0] & mask != 0 => {}
                 Action::WaveBarrier => self.synchronise(mask)?,
                 Action::Ballot => self.ballot(out, a),
                 &Action::ReadLane { width, inactive } => {

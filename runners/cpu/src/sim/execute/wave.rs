@@ -59,8 +59,8 @@ pub(super) struct Wave<'p> {
     pub stacks: Vec<Stack>,
     /// The time at which all its lanes last synchronised.
     pub sync_time: u64,
-    /// Whether it has written since its last release fence of a wave's scope, and of a workgroup's.
-    pub unfenced: [bool; 2],
+    /// The lanes that have written since their last release fence of a wave's scope, and of a workgroup's.
+    pub unfenced: [u64; 2],
     /// Lanes that have gone around the barrier at which others wait.
     pub bypassing: u64,
     pub polls: Polls,
@@ -83,7 +83,7 @@ impl<'p> Wave<'p> {
             registers,
             stacks: Vec::new(),
             sync_time: 0,
-            unfenced: [false; 2],
+            unfenced: [0; 2],
             bypassing: 0,
             polls,
         }
@@ -91,7 +91,7 @@ impl<'p> Wave<'p> {
 
     pub(super) fn restart(&mut self) {
         (self.live, self.sync_time, self.unfenced, self.bypassing, self.polls) =
-            (self.lanes, 0, [false; 2], 0, Polls::default());
+            (self.lanes, 0, [0; 2], 0, Polls::default());
         self.strands.0.clear();
         self.strands.insert(Strand {
             pc: self.program.entry,
@@ -116,7 +116,7 @@ impl<'p> Wave<'p> {
                 Action::Barrier { needs_fence: true }
             )
         };
-        self.unfenced[1] && self.strands.at_barrier().any(needs_fence)
+        self.unfenced[1] & self.live != 0 && self.strands.at_barrier().any(needs_fence)
     }
 
     /// Goes past the barrier that it waits at, and gives its votes.

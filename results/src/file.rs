@@ -5,9 +5,13 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use crate::Results;
+use crate::{CaseResult, FORMAT, Results, journal};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A file that could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -19,7 +23,11 @@ pub struct FileError {
 }
 
 impl FileError {
-    fn writing(path: &Path, why: io::Error) -> Self {
+    pub(crate) fn reading(path: &Path, why: impl ToString) -> Self {
+        Self { action: "read", path: path.to_owned(), why: why.to_string() }
+    }
+
+    pub(crate) fn writing(path: &Path, why: io::Error) -> Self {
         Self { action: "write", path: path.to_owned(), why: why.to_string() }
     }
 }
@@ -27,7 +35,56 @@ impl FileError {
 impl Results {
     /// The result file's text.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("the model has only string keys") + "\n"
+        pretty(self)
+    }
+
+    /// Reads a result file, or the journal of a run that has not ended.
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        let bytes = fs::read(path).map_err(|why| FileError::reading(path, why))?;
+        let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
+        let parsed = if journal::is_journal(path) { journal::parse(text) } else { parse(text) };
+        parsed.and_then(Self::validated).map_err(|why| FileError::reading(path, why))
+    }
+
+    fn validated(self) -> Result<Self, String> {
+        if let Some((id, device)) = self.cases.iter().map(CaseResult::key).duplicates().next() {
+            return Err(format!("it has two results for {id} on {device}"));
+        }
+        match self.run.shard {
+            Some(shard) if !shard.exists() => Err(format!("there is no shard {shard}")),
+            _ => Ok(self),
+        }
+    }
+}
+
+impl CaseResult {
+    /// This result as the result file has it.
+    pub fn to_json(&self) -> String {
+        pretty(self)
+    }
+}
+
+fn pretty(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("the model has only string keys") + "\n"
+}
+
+pub(crate) fn parse(text: &[u8]) -> Result<Results, String> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u64,
+    }
+    let parsed = serde_json::from_slice::<Results>(text);
+    // Another format may not fit the model at all, and its number is the better explanation.
+    let format = match &parsed {
+        Ok(results) => Some(results.format.into()),
+        Err(_) => serde_json::from_slice(text).ok().map(|Version { format }| format),
+    };
+    match format.filter(|&format| format != u64::from(FORMAT)) {
+        Some(0) => Err("there is no format 0".to_owned()),
+        Some(newer) => Err(format!(
+            "it has format {newer}, and this wavecheck reads format {FORMAT}: use a newer wavecheck"
+        )),
+        None => parsed.map_err(|why| format!("it is not a result file: {why}")),
     }
 }
 
@@ -47,6 +104,12 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<(), FileError> {
 /// Fails now if [`write_atomically`] would fail later for want of a folder or of permission.
 pub fn check_writable(path: &Path) -> Result<(), FileError> {
     staging_file(path).map(drop).map_err(|why| FileError::writing(path, why))
+}
+
+/// Makes `folder` if it is not there, and fails if no file can be put into it.
+pub fn prepare_folder(folder: &Path) -> Result<(), FileError> {
+    let probe = fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+    probe.map(drop).map_err(|why| FileError::writing(folder, why))
 }
 
 /// A file beside the one that `path` leads to, or `None` for a pipe or a device, which a rename

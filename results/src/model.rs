@@ -1,17 +1,19 @@
 //! What a run found. This is the result file's format, so fields may be added but not changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::str::FromStr;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The version of the result file.
 pub const FORMAT: u32 = 1;
 
 /// A result file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Results {
     /// The version of this format.
     pub format: u32,
@@ -26,10 +28,24 @@ impl Results {
     pub fn all_expected(&self) -> bool {
         !self.cases.iter().any(|case| case.status.fails_the_run())
     }
+
+    /// Whether there is no case, or every one was skipped.
+    pub fn none_ran(&self) -> bool {
+        self.cases.iter().all(|case| case.status == Status::Skip)
+    }
+
+    /// How many of the selected cases have no result, because the run was cut short.
+    pub fn missing(&self) -> usize {
+        self.run.selected.saturating_sub(self.cases.len())
+    }
+
+    pub(crate) fn by_key(&self) -> HashMap<Key<'_>, &CaseResult> {
+        self.cases.iter().map(|case| (case.key(), case)).collect()
+    }
 }
 
 /// What the cases of a run have in common.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Run {
     /// When it started, in RFC 3339 form.
@@ -38,18 +54,40 @@ pub struct Run {
     pub seconds: f64,
     /// The seed of random inputs and of schedules.
     pub seed: u64,
+    /// How often each case was executed.
+    pub repeat: Option<u64>,
     /// The version of wavecheck, LLVM and each tool.
     pub toolchain: BTreeMap<String, String>,
     /// The devices that were found.
     pub devices: Vec<DeviceRecord>,
     /// The part of the cases that this run was given.
     pub shard: Option<Shard>,
+    /// A digest of the cases of all shards together, and of the device that was asked for.
+    pub selection: Option<String>,
     /// How many cases it set out to run. With fewer results, it was cut short.
     pub selected: usize,
 }
 
+impl Run {
+    /// The version of each tool and of each GPU's driver.
+    pub(crate) fn versions(&self) -> BTreeMap<String, String> {
+        let drivers = self.devices.iter().filter_map(|record| {
+            let name = format!("{} driver ({})", record.device, record.model.as_ref()?);
+            Some((name, record.driver.as_deref()?))
+        });
+        let drivers = drivers.into_group_map().into_iter();
+        let drivers = drivers.map(|(name, versions)| (name, alternatives(versions)));
+        self.toolchain.clone().into_iter().chain(drivers).collect()
+    }
+}
+
+/// The versions that several machines have of one thing, as one text.
+pub(crate) fn alternatives(versions: Vec<&str>) -> String {
+    versions.into_iter().sorted().dedup().join(" / ")
+}
+
 /// A device.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct DeviceRecord {
     /// `cuda`, `hip`, `emu` or `sim`.
     pub device: String,
@@ -60,12 +98,18 @@ pub struct DeviceRecord {
 }
 
 /// Part `index` of `count`, written `K/N`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Shard {
     /// Which part, from 1.
     pub index: u64,
     /// How many parts there are.
     pub count: u64,
+}
+
+impl Shard {
+    pub(crate) fn exists(&self) -> bool {
+        (1..=self.count).contains(&self.index)
+    }
 }
 
 impl FromStr for Shard {
@@ -76,9 +120,7 @@ impl FromStr for Shard {
             .split_once('/')
             .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
         let shard = numbers.map(|(index, count)| Self { index, count });
-        shard
-            .filter(|shard| (1..=shard.count).contains(&shard.index))
-            .ok_or("write K/N, with K from 1 to N")
+        shard.filter(Self::exists).ok_or("write K/N, with K from 1 to N")
     }
 }
 
@@ -89,7 +131,7 @@ impl fmt::Display for Shard {
 }
 
 /// How one case went on one device.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CaseResult {
     /// Such as `reduce/sum[gfx942,lds-args,O2,BLOCK=64]`.
     pub id: String,
@@ -139,10 +181,41 @@ pub struct CaseResult {
     /// The command that runs this case again.
     #[serde(default)]
     pub rerun: String,
+    /// The folder that holds a failed case's files, under `--artifacts`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub artifacts: Option<String>,
+}
+
+/// What tells results apart: the id and the device.
+pub type Key<'a> = (&'a str, &'a str);
+
+impl CaseResult {
+    /// No two results of a run have the same key, and only results with the same key are compared.
+    pub fn key(&self) -> Key<'_> {
+        (&self.id, &self.device)
+    }
+
+    /// The device, with the GPU's model.
+    pub(crate) fn place(&self) -> String {
+        self.model
+            .as_ref()
+            .map_or_else(|| self.device.clone(), |model| format!("{} ({model})", self.device))
+    }
+
+    /// The status, with the cause.
+    pub(crate) fn verdict(&self) -> String {
+        self.cause
+            .map_or_else(|| self.status.to_string(), |cause| format!("{} ({cause})", self.status))
+    }
+
+    /// What a reader needs to know about a status other than `pass`.
+    pub(crate) fn explanation(&self) -> Option<&str> {
+        if self.status == Status::Xfail { &self.xfail_reason } else { &self.message }.as_deref()
+    }
 }
 
 /// The value of a test's own axis.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 #[allow(missing_docs)]
 pub enum Param {
@@ -165,7 +238,7 @@ impl fmt::Display for Param {
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
         pub enum $name {
             $($(#[$attribute])* #[serde(rename = $word)] $variant,)*
         }
@@ -262,7 +335,7 @@ words! {
 }
 
 /// A kernel's static LDS, in bytes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Lds {
     /// What the lowering laid out; none under `vendor`.
     pub planned: Option<u64>,
@@ -279,8 +352,19 @@ pub struct Lds {
     pub layout: Vec<LdsVariable>,
 }
 
+impl Lds {
+    /// The figures, the most trusted first.
+    pub(crate) fn figures(&self) -> [Option<u64>; 3] {
+        [self.reported, self.driver, self.planned]
+    }
+
+    pub(crate) fn bytes(&self) -> Option<u64> {
+        self.figures().into_iter().flatten().next()
+    }
+}
+
 /// A variable's place in LDS. Variables may overlap, and a dynamic array has size 0.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LdsVariable {
     /// The name, demangled.
     pub name: String,
@@ -291,7 +375,7 @@ pub struct LdsVariable {
 }
 
 /// The time of all of a case's launches, from device events.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Timing {
     /// The median, in microseconds.
     pub median_us: f64,

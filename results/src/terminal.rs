@@ -5,7 +5,9 @@ use std::fmt::Write;
 use console::{StyledObject, style};
 use itertools::Itertools;
 
-use crate::{CaseResult, RaceCheck, Results, Status};
+use crate::compare::ChangeKind;
+use crate::tally::{counts_by_device, cut_short, gaps, totals};
+use crate::{CaseResult, Comparison, Results, Status};
 
 /// Longer lists in the summary end with a count.
 const MOST_LISTED: usize = 20;
@@ -16,7 +18,7 @@ pub fn case(case: &CaseResult) -> String {
         "{} {} on {}",
         painted(case.status, format!("{:>5}", case.status.word().to_uppercase())),
         case.id,
-        device(case)
+        case.place()
     );
     text.extend(case.cause.map(|cause| format!(": {cause}")));
     text.extend(
@@ -25,9 +27,16 @@ pub fn case(case: &CaseResult) -> String {
             .filter(|_| case.status == Status::Pass)
             .map(|bytes| format!(", {bytes} bytes of LDS")),
     );
-    let detail = if case.status == Status::Xfail { &case.xfail_reason } else { &case.message };
-    for line in detail.iter().flat_map(|detail| detail.lines()) {
+    text + &details(case)
+}
+
+fn details(case: &CaseResult) -> String {
+    let mut text = String::new();
+    for line in case.explanation().unwrap_or_default().lines() {
         _ = write!(text, "\n      {line}");
+    }
+    if let Some(folder) = &case.artifacts {
+        _ = write!(text, "\n      {} {folder}", style("files:").dim());
     }
     if case.status.fails_the_run() {
         _ = write!(text, "\n      {} {}\n", style("rerun:").dim(), case.rerun);
@@ -38,48 +47,10 @@ pub fn case(case: &CaseResult) -> String {
 /// The counts for each device, what was left unchecked, and the verdict.
 pub fn summary(results: &Results) -> String {
     let cases = &results.cases;
-    let header = ["device"]
-        .into_iter()
-        .chain(Status::ALL.iter().map(|status| status.word()))
-        .map(str::to_owned)
-        .collect();
-    let place = |case: &CaseResult| match (case.launched, &case.model) {
-        (false, _) => (2, "not launched".to_owned()),
-        (true, Some(_)) => (0, device(case)),
-        (true, None) => (1, format!("{} (CPU)", case.device)),
-    };
-    let by_place = cases
-        .iter()
-        .into_group_map_by(|case| place(case))
-        .into_iter()
-        .sorted_by(|a, b| a.0.cmp(&b.0));
-    let rows = by_place.map(|((_, name), cases)| {
-        let counts = Status::ALL
-            .iter()
-            .map(|&status| cases.iter().filter(|case| case.status == status).count().to_string());
-        [name].into_iter().chain(counts).collect()
-    });
-    let mut text = table(&[header].into_iter().chain(rows).collect_vec(), &[0]);
+    let mut text = table(&counts_by_device(cases), &[0]);
 
-    let skipped = cases
-        .iter()
-        .filter(|case| case.status == Status::Skip)
-        .filter_map(|case| case.message.as_deref());
-    let reasons =
-        skipped.counts().into_iter().sorted().map(|(reason, count)| format!("{reason} ({count})"));
-    list(&mut text, "Skipped", reasons.collect());
-    for (coverage, title) in [
-        (RaceCheck::Sampled, "Race-checked on a sample of the workgroups"),
-        (RaceCheck::Disabled, "Not race-checked, because of `sanitize: false`"),
-        (RaceCheck::Unavailable, "Not race-checked, because sim cannot run the unoptimised kernel"),
-    ] {
-        let affected =
-            cases.iter().filter(|case| case.launched && case.race_check == Some(coverage));
-        list(
-            &mut text,
-            title,
-            affected.map(|case| format!("{}/{}", case.suite, case.test)).unique().collect(),
-        );
+    for (title, items) in gaps(cases) {
+        list(&mut text, title, items);
     }
     let unexpected = cases.iter().filter(|case| case.status.fails_the_run());
     list(
@@ -89,7 +60,31 @@ pub fn summary(results: &Results) -> String {
             .map(|case| format!("{} {}", painted(case.status, case.status.to_string()), case.id))
             .collect(),
     );
-    text + "\n" + &verdict(results)
+    let cut = cut_short(results).map(|line| format!("\n{}", style(line).red().bold()));
+    let totals = totals(results, |status, text| painted(status, text).to_string());
+    format!("{text}\n{totals}{}", cut.unwrap_or_default())
+}
+
+/// What changed, the regressions last so that they stay on the screen.
+pub fn comparison(comparison: &Comparison<'_>, verbose: bool) -> String {
+    let mut text = String::new();
+    list(&mut text, "Versions that changed", comparison.versions.clone());
+    for (kind, changes) in comparison.changes.iter().rev() {
+        let title = style(format!("{} ({})", kind.title(), changes.len()));
+        let title = if kind.is_regression() { title.red().bold() } else { title };
+        _ = writeln!(text, "\n{title}:");
+        let most = if verbose { changes.len() } else { MOST_LISTED };
+        for change in changes.iter().take(most) {
+            _ = writeln!(text, "  {change}");
+            if *kind == ChangeKind::NewFailure {
+                _ = writeln!(text, "{}", details(change.case).trim_matches('\n'));
+            }
+        }
+        if changes.len() > most {
+            _ = writeln!(text, "  and {} more, which --verbose lists", changes.len() - most);
+        }
+    }
+    format!("{text}\n{}", comparison.verdict()).trim_start().to_owned()
 }
 
 /// A [`plain_table`] whose first row, the header, is bold.
@@ -126,29 +121,6 @@ pub fn plain_table(rows: &[Vec<String>], flush_left: &[usize]) -> String {
     rows.iter().map(|row| line(row) + "\n").collect()
 }
 
-fn verdict(results: &Results) -> String {
-    let cases = &results.cases;
-    let count = |wanted: fn(&CaseResult) -> bool| cases.iter().filter(|case| wanted(case)).count();
-    let counts = cases.iter().map(|case| case.status).counts().into_iter().sorted();
-    let mut line = format!(
-        "{} in {:.1} s: {}. {} ran on GPU hardware and {} on the CPU.",
-        if cases.len() == 1 { "1 case".to_owned() } else { format!("{} cases", cases.len()) },
-        results.run.seconds,
-        counts.map(|(status, count)| painted(status, format!("{count} {status}"))).join(", "),
-        count(|case| case.launched && case.model.is_some()),
-        count(|case| case.launched && case.model.is_none()),
-    );
-    if cases.len() < results.run.selected {
-        _ = write!(
-            line,
-            "\n{} {} more did not run.",
-            style("Cut short:").red().bold(),
-            results.run.selected - cases.len()
-        );
-    }
-    line
-}
-
 fn list(text: &mut String, title: &str, items: Vec<String>) {
     if !items.is_empty() {
         _ = writeln!(text, "\n{title}:\n  {}", items.iter().take(MOST_LISTED).join("\n  "));
@@ -156,12 +128,6 @@ fn list(text: &mut String, title: &str, items: Vec<String>) {
     if items.len() > MOST_LISTED {
         _ = writeln!(text, "  and {} more", items.len() - MOST_LISTED);
     }
-}
-
-fn device(case: &CaseResult) -> String {
-    case.model
-        .as_ref()
-        .map_or_else(|| case.device.clone(), |model| format!("{} ({model})", case.device))
 }
 
 fn painted(status: Status, text: String) -> StyledObject<String> {

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use lowering::{Lowering, OptLevel, Target};
 use results::Shard;
 
-use crate::commands::FuzzArguments;
+use crate::commands::{CompareArguments, FuzzArguments, ReportArguments, Reports};
 use crate::devices;
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -43,6 +43,10 @@ pub(crate) enum Command {
     Lds(LdsArguments),
     /// Run random programs under every lowering, and reduce those that fail to suites
     Fuzz(FuzzArguments),
+    /// List what changed between two runs or two toolchains, and exit with 1 on a regression
+    Compare(CompareArguments),
+    /// Merge shards and write reports, with each case's history if given several nights
+    Report(ReportArguments),
     #[command(hide = true)]
     Worker,
 }
@@ -103,9 +107,14 @@ pub(crate) struct RunArguments {
     /// Print every case, not only those that went wrong
     #[arg(long, short, help_heading = "Output")]
     pub verbose: bool,
-    /// Write the results to this file
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub json: Option<PathBuf>,
+    #[command(flatten)]
+    pub reports: Reports,
+    /// Keep each failed case's IR, assembly, buffers and rerun command in this folder
+    #[arg(long, value_name = "DIR", alias = "artefacts", help_heading = "Output")]
+    pub artifacts: Option<PathBuf>,
+    /// Run only the cases that have no result yet in the --json file
+    #[arg(long, requires = "json", help_heading = "Running")]
+    pub resume: bool,
 }
 
 /// One file, compiled without a suite.

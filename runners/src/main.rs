@@ -21,6 +21,8 @@ fn main() -> ExitCode {
         Some(Command::Lower(arguments)) => commands::lower(&arguments, &environment),
         Some(Command::Lds(arguments)) => commands::lds(&arguments, &environment),
         Some(Command::Fuzz(arguments)) => commands::fuzz(&arguments, &environment),
+        Some(Command::Compare(arguments)) => commands::compare(&arguments),
+        Some(Command::Report(arguments)) => commands::report(&arguments),
         Some(Command::Worker) => workers::serve(),
     })
 }

@@ -125,8 +125,7 @@ impl<'a> Runner<'a> {
                 self.job(case, device, code, &artifact.interface, reference.outputs.as_deref());
             job.mode.schedule = self.settings.seed.wrapping_add(repeat);
             job.mode.timed_runs = self.settings.timed_runs;
-            job.keep_in =
-                self.settings.artifacts.as_ref().map(|root| root.join(file_name(&case.id)));
+            job.keep_in = super::artifacts::folder(self.settings, case);
             let Ran { observed, failures } = match self.execute(job) {
                 Err(Halt::Fail(failure)) => Ran { observed: None, failures: vec![failure] },
                 other => other?,

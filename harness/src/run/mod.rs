@@ -1,5 +1,6 @@
 //! Running cases. The scheduler decides and judges; everything that can crash is asked of workers.
 
+mod artifacts;
 mod case;
 mod checks;
 mod compiler;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use results::CaseResult;
 
 use super::Workers;
+use super::artifacts::Keeper;
 use super::case::{Runner, Stop};
 use super::prepare;
 use crate::{Case, DeviceInfo, Mistake};
@@ -17,6 +18,8 @@ use crate::{Case, DeviceInfo, Mistake};
 pub struct Settings {
     /// The workers that compile and run CPU devices at once.
     pub jobs: usize,
+    /// The GPUs, each of which has a worker of its own.
+    pub gpus: usize,
     /// The time that each compilation and each execution may take, unless a test says otherwise.
     pub timeout: Duration,
     /// The seed of random inputs and of wave orders.
@@ -64,7 +67,7 @@ pub fn run(
 ) -> Result<(), Stopped> {
     // More threads than workers, so that one waiting for shared work or for a GPU idles no core.
     let threads = rayon::ThreadPoolBuilder::new()
-        .num_threads(4 * settings.jobs)
+        .num_threads(4 * settings.jobs + 2 * settings.gpus)
         .build()
         .map_err(|why| Stopped::Environment(why.to_string()))?;
     let runner = Runner::new(settings, workers, cases.len());
@@ -79,12 +82,13 @@ pub fn run(
             .next()
             .filter(|_| !stopping.load(Ordering::Relaxed))
     };
+    let keeper = Keeper { runner: &runner, settings, workers };
     let mut outcome = Ok(());
     threads.in_place_scope(|scope| {
         let (sender, results) = mpsc::channel();
-        let (next, runner) = (&next, &runner);
+        let (next, keeper) = (&next, &keeper);
         scope.spawn_broadcast(move |_, _| {
-            std::iter::from_fn(next).for_each(|planned| _ = sender.send(runner.run(&planned)))
+            std::iter::from_fn(next).for_each(|planned| _ = sender.send(keeper.run(&planned)))
         });
         for result in results {
             match result {

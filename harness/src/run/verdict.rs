@@ -29,9 +29,13 @@ pub(super) fn blank_result(case: &Case<'_>, command: &[String]) -> CaseResult {
         ["--opt", &opt],
         ["--device", &case.device.name],
     ];
-    let rerun =
-        shlex::try_join(command.iter().map(String::as_str).chain(options.into_iter().flatten()))
-            .unwrap_or_default();
+    // On its own, a value that starts with a dash would be read as an option.
+    let options = options.into_iter().flat_map(|[option, value]| match value.starts_with('-') {
+        true => vec![format!("{option}={value}")],
+        false => vec![option.to_owned(), value.to_owned()],
+    });
+    let words = command.iter().cloned().chain(options).collect_vec();
+    let rerun = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
     CaseResult {
         id: case.id.clone(),
         suite: case.suite.name.clone(),

@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use harness::{Case, Selection, Settings, Stopped};
+use harness::{Case, Selection, Settings, Stopped, Suite};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
-use results::{CaseResult, Results, Run, Status, terminal};
+use results::{CaseResult, History, Journal, Results, Run, terminal};
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::reports::verdict;
+use super::resume::resume;
 use super::session::Session;
 use crate::cli::{DEFAULT_TIMEOUT, Environment, RunArguments};
 use crate::outcome::{Exit, Outcome, complain, say};
@@ -16,42 +19,60 @@ use crate::outcome::{Exit, Outcome, complain, say};
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(crate) fn run(arguments: &RunArguments, environment: &Environment) -> Outcome {
-    let (started, clock) = (jiff::Timestamp::now(), Instant::now());
-    arguments.json.as_deref().map(results::check_writable).transpose()?;
+    let (started, clock, reports) = (jiff::Timestamp::now(), Instant::now(), &arguments.reports);
+    arguments.artifacts.as_deref().map(results::prepare_folder).transpose()?;
+    reports.check_writable()?;
     let session = Session::start(environment)?;
     let (suites, selection) = session.select(&arguments.cases)?;
-    let cases = selection.cases(&suites)?;
+    let mut cases = selection.cases(&suites)?;
     let settings = settings(arguments, environment, &session, &selection)?;
-
-    let (stopped, finished) = execute(&cases, &settings, &session, arguments.verbose);
-    if let Err(mistake @ Stopped::Mistake(_)) = stopped {
-        return Err(mistake.into());
-    }
     let run = Run {
         started: format!("{started:.0}"),
-        seconds: clock.elapsed().as_secs_f64(),
+        seconds: 0.0,
         seed: arguments.seed,
+        repeat: Some(settings.repeat),
         toolchain: session.versions(),
         devices: selection.devices.iter().map(|device| device.record()).collect(),
         shard: selection.shard,
+        selection: Some(digest(&selection, &suites, &cases)?),
         selected: cases.len(),
     };
-    let results = Results { format: results::FORMAT, run, cases: finished };
+    let mut results = Results { format: results::FORMAT, run, cases: Vec::new() };
+    let positions: HashMap<_, _> = cases.iter().map(|case| case.id.clone()).zip(0..).collect();
+    if let Some(file) = reports.json().filter(|_| arguments.resume) {
+        resume(file, &mut results, &mut cases)?;
+    }
+
+    let (mut journal, mut recorded) = (reports.json().and_then(Journal::of), Ok(()));
+    let stopped = execute(&cases, &settings, &session, arguments.verbose, |result| {
+        if let Some(journal) = journal.as_mut().filter(|_| recorded.is_ok()) {
+            // Going on would spend hours on results that cannot be kept.
+            recorded = journal.append(&results, &result).inspect_err(|_| session.pool.stop());
+        }
+        results.cases.push(result);
+    });
+    if let Err(mistake @ Stopped::Mistake(_)) = stopped {
+        return Err(mistake.into());
+    }
+    results.run.seconds += clock.elapsed().as_secs_f64();
+    results.cases.sort_by_cached_key(|result| positions.get(&result.id).copied());
     if !results.cases.is_empty() {
         say(terminal::summary(&results));
     }
-    if let Some(path) = &arguments.json {
-        results::write_atomically(path, results.to_json().as_bytes())?;
-    }
+    let history = History::from(results);
+    reports.write(&history)?;
+    journal.into_iter().for_each(Journal::remove);
+    recorded?;
     stopped?;
-    match results.cases.iter().all(|case| case.status == Status::Skip) {
-        true if cases.is_empty() => {
-            Err(Exit::unusable("no case was selected: `wavecheck list` shows the cases of a suite"))
-        }
-        true => Err(Exit::unusable("no case ran: all were skipped")),
-        false if results.all_expected() => Ok(()),
-        false => Err(Exit::Unexpected),
-    }
+    verdict(&history.latest)
+}
+
+/// Equal for the shards of one run, and for no two runs of different cases.
+fn digest(selection: &Selection, suites: &[Suite], cases: &[Case<'_>]) -> Result<String, Exit> {
+    let unsharded = Selection { shard: None, ..selection.clone() };
+    let all = selection.shard.map(|_| unsharded.cases(suites)).transpose()?;
+    let ids = all.as_deref().unwrap_or(cases).iter().map(|case| &case.id).sorted();
+    Ok(format!("{:016x}", xxh3_64(ids.chain(&selection.only).join("\n").as_bytes())))
 }
 
 fn settings(
@@ -78,43 +99,38 @@ fn settings(
     Ok(Settings {
         seed: arguments.seed,
         repeat: arguments.repeat.get(),
+        artifacts: arguments.artifacts.clone(),
         command: [program].into_iter().chain(given).collect(),
         ..session.settings(selection)?
     })
 }
 
-/// Runs the cases, showing progress and failures. The results come back in the cases' order.
+/// Runs the cases, showing progress and failures. Each result goes to `record` as soon as it is known.
 fn execute(
     cases: &[Case<'_>],
     settings: &Settings,
     session: &Session,
     verbose: bool,
-) -> (Result<(), Stopped>, Vec<CaseResult>) {
+    mut record: impl FnMut(CaseResult),
+) -> Result<(), Stopped> {
     let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {pos}/{len} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar =
         ProgressBar::new(cases.len() as u64).with_style(style).with_message("checking the suites");
     bar.enable_steady_tick(Duration::from_millis(250));
-    let (mut finished, mut logged) = (Vec::new(), Instant::now());
+    let mut logged = Instant::now();
     let stopped = harness::run(cases, settings, &*session.pool, |result| {
         if verbose || result.status.fails_the_run() {
             bar.suspend(|| say(terminal::case(&result)));
         }
         bar.set_message(result.id.clone());
         bar.inc(1);
-        finished.push(result);
+        record(result);
         if bar.is_hidden() && logged.elapsed() > LOG_INTERVAL {
-            complain(format_args!("{} of {} cases done", finished.len(), cases.len()));
+            complain(format_args!("{} of {} cases done", bar.position(), cases.len()));
             logged = Instant::now();
         }
     });
     bar.finish_and_clear();
-    let positions: HashMap<_, _> = cases.iter().map(|case| &case.id).zip(0..).collect();
-    (
-        stopped,
-        finished
-            .into_iter()
-            .sorted_by_cached_key(|result| positions.get(&result.id).copied())
-            .collect(),
-    )
+    stopped
 }

@@ -134,6 +134,7 @@ impl Session {
             selection.devices.iter().find(|device| device.name == devices::REFERENCE).cloned();
         Ok(Settings {
             jobs: self.jobs,
+            gpus: selection.devices.iter().filter(|device| device.gpu.is_some()).count(),
             timeout: self.timeout,
             seed: 0,
             repeat: 1,

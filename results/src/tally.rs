@@ -1,0 +1,84 @@
+//! The counts that every view of a run starts with.
+
+use itertools::Itertools;
+
+use crate::{CaseResult, RaceCheck, Results, Status};
+
+/// A header, then each device's count of each status. Hardware comes first.
+pub(crate) fn counts_by_device(cases: &[CaseResult]) -> Vec<Vec<String>> {
+    let words = Status::ALL.iter().map(|status| status.word());
+    let header = ["device"].into_iter().chain(words).map(str::to_owned).collect();
+    let place = |case: &&CaseResult| match (case.launched, &case.model) {
+        (false, _) => (2, "not launched".to_owned()),
+        (true, Some(_)) => (0, case.place()),
+        (true, None) => (1, format!("{} (CPU)", case.device)),
+    };
+    let by_place =
+        cases.iter().into_group_map_by(place).into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
+    let rows = by_place.map(|((_, name), cases)| {
+        let counts = Status::ALL
+            .iter()
+            .map(|&status| cases.iter().filter(|case| case.status == status).count().to_string());
+        [name].into_iter().chain(counts).collect()
+    });
+    [header].into_iter().chain(rows).collect()
+}
+
+/// What the run left unchecked, as lists under titles.
+pub(crate) fn gaps(cases: &[CaseResult]) -> Vec<(&'static str, Vec<String>)> {
+    let skipped = cases
+        .iter()
+        .filter(|case| case.status == Status::Skip)
+        .filter_map(|case| case.message.as_deref());
+    let reasons =
+        skipped.counts().into_iter().sorted().map(|(reason, count)| format!("{reason} ({count})"));
+    let unchecked = [
+        (RaceCheck::Sampled, "Race-checked on a sample of the workgroups"),
+        (RaceCheck::Disabled, "Not race-checked, because of `sanitize: false`"),
+        (RaceCheck::Unavailable, "Not race-checked, because sim cannot run the unoptimised kernel"),
+    ]
+    .map(|(coverage, title)| {
+        let affected =
+            cases.iter().filter(|case| case.launched && case.race_check == Some(coverage));
+        (title, affected.map(|case| format!("{}/{}", case.suite, case.test)).unique().collect_vec())
+    });
+    let all = [("Skipped", reasons.collect_vec())].into_iter().chain(unchecked);
+    all.filter(|(_, items)| !items.is_empty()).collect()
+}
+
+/// The run in two sentences. `paint` may decorate the count of each status.
+pub(crate) fn totals(results: &Results, paint: impl Fn(Status, String) -> String) -> String {
+    let cases = &results.cases;
+    let (hardware, cpu): (Vec<_>, Vec<_>) =
+        cases.iter().filter(|case| case.launched).partition(|case| case.model.is_some());
+    let counts = cases.iter().map(|case| case.status).counts().into_iter().sorted();
+    let counts =
+        counts.map(|(status, count)| paint(status, format!("{count} {status}"))).join(", ");
+    format!(
+        "{} in {:.1} s{}{counts}. {} ran on GPU hardware and {} on the CPU.",
+        counted(cases.len(), "case"),
+        results.run.seconds,
+        if cases.is_empty() { "" } else { ": " },
+        hardware.len(),
+        cpu.len(),
+    )
+}
+
+/// A warning, if some cases have no result.
+pub(crate) fn cut_short(results: &Results) -> Option<String> {
+    (results.missing() > 0).then(|| format!("Cut short: {} more did not run.", results.missing()))
+}
+
+/// Whether the run went well, in a few words.
+pub(crate) fn headline(results: &Results) -> String {
+    match results.cases.iter().filter(|case| case.status.fails_the_run()).count() {
+        0 if results.missing() > 0 => "cut short".to_owned(),
+        0 if results.none_ran() => "no case ran".to_owned(),
+        0 => "every case went as expected".to_owned(),
+        count => format!("{} did not go as expected", counted(count, "case")),
+    }
+}
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

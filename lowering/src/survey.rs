@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
+use crate::analysis::Context;
 use crate::ir::Module;
-use crate::rewrite::Context;
 use crate::signature::source_name;
 
 /// Of a longer call path, only the end is given.

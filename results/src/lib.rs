@@ -1,6 +1,7 @@
 //! The result model, and every view of it.
 #![warn(missing_docs)]
 
+mod bench;
 mod compare;
 mod file;
 mod formats;
@@ -11,6 +12,7 @@ mod model;
 mod tally;
 pub mod terminal;
 
+pub use bench::bench_table;
 pub use compare::{Change, ChangeKind, Comparison, DEFAULT_SLOWDOWN_PERCENT};
 pub use file::{FileError, check_writable, prepare_folder, write_atomically};
 pub use formats::{FORMATS, Format, comparison_markdown};

@@ -104,6 +104,9 @@ pub(crate) struct RunArguments {
     /// Execute each case this often; one with mixed results is flaky
     #[arg(long, value_name = "N", default_value = "1", help_heading = "Running")]
     pub repeat: NonZero<u64>,
+    /// Time each case on its GPU, and show the times against vendor's
+    #[arg(long, help_heading = "Running")]
+    pub bench: bool,
     /// Print every case, not only those that went wrong
     #[arg(long, short, help_heading = "Output")]
     pub verbose: bool,

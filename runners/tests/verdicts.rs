@@ -150,10 +150,10 @@ fn an_xfail_excuses_only_what_it_names() {
         "differ",
     );
     expect(
-        &format!("{wrong}, lds: {{ max: 0 }}, xfail: {{ cause: mismatch }}"),
+        &format!("{wrong}, lds: {{ max: 9 }}, xfail: {{ cause: mismatch }}"),
         Status::Fail,
         Some(Cause::Lds),
-        "at most 0",
+        "at most 9",
     );
     expect(
         "xfail: { when: { llvm: 22, target: 'sm_*' }, reason: fixed }",
@@ -166,7 +166,12 @@ fn an_xfail_excuses_only_what_it_names() {
 
 #[test]
 fn a_hang_is_a_timeout() {
-    expect(&format!("{}, timeout: 0.3", spinning()), Status::Fail, Some(Cause::Timeout), "spin");
+    expect(
+        &format!("{}, timeout: 0.3", spinning()),
+        Status::Fail,
+        Some(Cause::Timeout),
+        "kernels.hip:10",
+    );
 }
 
 #[test]

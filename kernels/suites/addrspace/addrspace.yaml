@@ -3,7 +3,7 @@
 name: addrspace
 matrix:
   target: [gfx942, gfx1100, sm_90, native]
-  lowering: [vendor, infer-args, infer-args+optimize, lds-args+infer-args]
+  lowering: [vendor, infer-args, infer-args+optimize, lds-args+infer-args, full]
   opt: [O0, O2]
 tests:
   - name: chain
@@ -13,17 +13,23 @@ tests:
     args: { name: out, type: i32, len: 64, init: i, expect: i + 11 }
     code:
       - &amd-global
-        when: { target: "gfx*", lowering: "*infer-args*" }
+        when: { target: "gfx*", lowering: ["*infer-args*", full] }
         function: inner
         require: global_store
         forbid: flat_
       - &nvidia-global
-        when: { target: "sm_*", lowering: "*infer-args*" }
+        when: { target: "sm_*", lowering: ["*infer-args*", full] }
         function: inner
         require: [ld.global, st.global]  # the function's only two accesses, apart from its stack
       # At O0 even the stack is reached through generic pointers, so only O2 can show one that stays.
-      - &amd-flat { when: { target: "gfx*", opt: O2 }, function: exported, require: flat_store }
-      - &nvidia-flat { when: { target: "sm_*", opt: O2 }, function: exported, require: st.b32 }
+      - &amd-flat
+        when: { target: "gfx*", opt: O2, lowering: [vendor, "*infer-args*", mark-global] }
+        function: exported
+        require: flat_store
+      - &nvidia-flat
+        when: { target: "sm_*", opt: O2, lowering: [vendor, "*infer-args*", mark-global] }
+        function: exported
+        require: st.b32
 
   - name: callers-agree
     source: calls.hip
@@ -41,7 +47,11 @@ tests:
     steps:
       - { kernel: dispute_global, launch: *wave, args: out }
       - { kernel: dispute_lds, launch: *wave, args: out }
-    code: [{ <<: *amd-flat, function: disputed }, { <<: *nvidia-flat, function: disputed }]
+    code:
+      - { <<: *amd-flat, function: disputed }
+      - { <<: *nvidia-flat, function: disputed }
+      - { when: { target: "gfx*", lowering: full }, function: disputed, require: [global_store, ds_], forbid: flat_ }
+      - { when: { target: "sm_*", lowering: full }, function: disputed, require: [st.global, st.shared] }
 
   - name: unknown-pointer
     source: calls.hip
@@ -123,7 +133,7 @@ tests:
   - name: pointer-field
     source: arguments.hip
     kernel: pointer_field
-    matrix: &marked { lowering: [vendor, mark-global, mark-global+infer-args, mark-global+infer-args+optimize] }
+    matrix: &marked { lowering: [vendor, mark-global, mark-global+infer-args, mark-global+infer-args+optimize, full] }
     launch: *wave
     args:
       - { name: data, type: i32, len: 64, init: i, expect: i + 7 }
@@ -174,7 +184,7 @@ tests:
   - name: overwritten-field
     source: arguments.hip
     kernel: overwritten_field
-    matrix: { lowering: [mark-global, mark-global+infer-args, mark-global+infer-args+optimize] }
+    matrix: { lowering: [mark-global, mark-global+infer-args, mark-global+infer-args+optimize, full] }
     launch: *wave
     args:
       - { name: data, type: i32, len: 64, init: i }

@@ -13,6 +13,9 @@ matrix:
     - lds-module+optimize
     - lds-pointer
     - lds-pointer+optimize
+    - lds-packed
+    - lds-packed+optimize
+    - full
   opt: [O0, O2]
   exclude:
     - { opt: O0, lowering: "*+optimize" }  # at O0, clang tells the optimiser to keep out
@@ -30,7 +33,7 @@ tests:
         expect: sum(k, i * BLOCK, min((i + 1) * BLOCK, 3 * BLOCK - 5), k % 23 - 7)
       - { name: n, type: u32, value: 3 * BLOCK - 5 }
     lds: &sum-lds
-      - { when: { lowering: [vendor, "lds-args*"] }, equals: 4 * BLOCK }
+      - { when: { lowering: [vendor, "lds-args*", "lds-packed*", full] }, equals: 4 * BLOCK }
       - { when: { lowering: "lds-pointer*" }, max: 4 * BLOCK + 16 }
       - { when: { lowering: "lds-module*" }, equals: 2 * 4 * (64 + 256 + 1024) }  # all six arrays
 

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::Flow;
 use super::callees::Callees;
-use crate::ir::{Function, Module, Place, ValueKind};
+use crate::ir::{Call, Function, Module, Place, Type, ValueKind};
 
 /// A node of the [`CallGraph`]. Functions come first, in module order.
 pub(crate) type FunctionId = usize;
@@ -24,6 +24,8 @@ pub(crate) type KernelSet = FixedBitSet;
 /// Device library functions, which are known not to call back into the module.
 const LIBRARY_PREFIXES: [&str; 5] = ["__ockl_", "__ocml_", "__nv_", "__assertfail", "vprintf"];
 
+type IndirectCall<'m> = (Call<'m>, Option<Vec<Function<'m>>>);
+
 pub(crate) struct CallGraph<'m> {
     pub functions: Vec<Function<'m>>,
     pub kernels: Vec<FunctionId>,
@@ -32,6 +34,10 @@ pub(crate) struct CallGraph<'m> {
     /// The strongly connected components, callees before their callers.
     pub bottom_up: Vec<Vec<FunctionId>>,
     reached_by: Vec<KernelSet>,
+    /// Each indirect call, with its callees if they are known.
+    indirect: Vec<IndirectCall<'m>>,
+    /// The address-taken functions of each type.
+    by_type: FxHashMap<Type<'m>, Vec<Function<'m>>>,
 }
 
 impl<'m> CallGraph<'m> {
@@ -39,7 +45,21 @@ impl<'m> CallGraph<'m> {
         let functions: Vec<_> = module.functions().collect();
         let ids: FxHashMap<_, _> = functions.iter().copied().zip(0..).collect();
         let kernels = module.kernels().map(|kernel| ids[&kernel]).collect();
-        let mut graph = DiGraph::from_edges(edges(module, flow, &functions, &ids));
+        let (callees, mut by_type) =
+            (Callees::new(module, flow), FxHashMap::<_, Vec<_>>::default());
+        let calls = module.instructions().filter_map(|instruction| instruction.as_call());
+        let is_indirect = |call: &Call<'m>| {
+            call.target().is_none() && call.callee().kind() != ValueKind::InlineAsm
+        };
+        let indirect: Vec<_> =
+            calls.filter(is_indirect).map(|call| (call, callees.of(call))).collect();
+        for &function in functions
+            .iter()
+            .filter(|&&function| flow.exposure(function).address_taken && !function.is_kernel())
+        {
+            by_type.entry(function.value_type()).or_default().push(function);
+        }
+        let mut graph = DiGraph::from_edges(edges(flow, &functions, &ids, &indirect));
         while graph.node_count() < functions.len() {
             graph.add_node(());
         }
@@ -47,7 +67,16 @@ impl<'m> CallGraph<'m> {
             component.into_iter().map(NodeIndex::index).collect()
         };
         let bottom_up = kosaraju_scc(&graph).into_iter().map(indices).collect();
-        let mut this = Self { functions, kernels, ids, graph, bottom_up, reached_by: Vec::new() };
+        let mut this = Self {
+            functions,
+            kernels,
+            ids,
+            graph,
+            bottom_up,
+            reached_by: Vec::new(),
+            indirect,
+            by_type,
+        };
         this.reached_by = this.spread_kernels();
         this
     }
@@ -68,6 +97,17 @@ impl<'m> CallGraph<'m> {
 
     pub(crate) fn callees(&self, caller: FunctionId) -> impl Iterator<Item = FunctionId> {
         self.graph.neighbors(caller.into()).map(NodeIndex::index)
+    }
+
+    /// The indirect calls that can only go to functions that the module names, with those functions.
+    pub(crate) fn indirect_calls(&self) -> impl Iterator<Item = (Call<'m>, &[Function<'m>])> {
+        // Code outside the module may hand back the address of anything.
+        let outside = self.functions.len();
+        let is_closed_world = self.reached_by.get(outside).is_none_or(KernelSet::is_clear);
+        self.indirect.iter().filter_map(move |(call, known)| {
+            let of_type = || self.by_type.get(&call.callee_type()).filter(|_| is_closed_world);
+            Some((*call, known.as_ref().or_else(of_type)?.as_slice()))
+        })
     }
 
     /// The kernels during which `function` can run. A kernel is in its own set.
@@ -141,32 +181,27 @@ impl<'m> CallGraph<'m> {
 }
 
 fn edges<'m>(
-    module: &'m Module,
     flow: &Flow<'m>,
     functions: &[Function<'m>],
     ids: &FxHashMap<Function<'m>, FunctionId>,
+    indirect: &[IndirectCall<'m>],
 ) -> Vec<(FunctionId, FunctionId)> {
     let outside = functions.len();
-    let callees = Callees::new(module, flow);
     let mut type_nodes = FxHashMap::default();
     let mut edges = Vec::new();
+    let callable = |callee: &Function<'m>| (!callee.is_kernel()).then(|| ids[callee]);
     for (caller, function) in functions.iter().enumerate() {
-        for call in function.instructions().filter_map(|instruction| instruction.as_call()) {
-            if call.callee().kind() == ValueKind::InlineAsm {
-                continue;
+        let direct =
+            function.instructions().filter_map(|instruction| instruction.as_call()?.target());
+        edges.extend(direct.filter_map(|callee| Some((caller, callable(&callee)?))));
+    }
+    for (call, known) in indirect {
+        let (caller, next) = (ids[&call.function()], outside + 1 + type_nodes.len());
+        match known {
+            Some(callees) => {
+                edges.extend(callees.iter().filter_map(|callee| Some((caller, callable(callee)?))))
             }
-            match call.target().map(|target| vec![target]).or_else(|| callees.of(call)) {
-                Some(targets) => edges.extend(
-                    targets
-                        .iter()
-                        .filter(|target| !target.is_kernel())
-                        .map(|target| (caller, ids[target])),
-                ),
-                None => {
-                    let next = outside + 1 + type_nodes.len();
-                    edges.push((caller, *type_nodes.entry(call.callee_type()).or_insert(next)));
-                }
-            }
+            None => edges.push((caller, *type_nodes.entry(call.callee_type()).or_insert(next))),
         }
     }
     for (id, &function) in

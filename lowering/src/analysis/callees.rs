@@ -6,6 +6,7 @@
 
 use std::cell::{Cell, OnceCell};
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Access, Effect, Flow, Node, accesses};
@@ -44,7 +45,8 @@ impl<'a, 'm> Callees<'a, 'm> {
         let found = self
             .origins(call.callee(), 0)?
             .into_iter()
-            .filter_map(|(origin, _)| origin.as_function());
+            .filter_map(|(origin, _)| origin.as_function())
+            .unique();
         let (fitting, others): (Vec<_>, Vec<_>) =
             found.partition(|function| function.value_type() == call.callee_type());
         // A table read at a variable index yields its neighbours of other types too.

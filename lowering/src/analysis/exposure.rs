@@ -54,7 +54,12 @@ impl<'m> Exposure<'m> {
 
     /// Whether `calls` are all the calls there can be, so that the signature is free to change.
     pub(crate) fn is_closed(&self) -> bool {
-        !(self.address_taken || self.exported || self.constrained)
+        self.has_only_plain_calls() && !self.exported
+    }
+
+    /// Whether `calls` are all the calls in this module.
+    pub(crate) fn has_only_plain_calls(&self) -> bool {
+        !self.address_taken && !self.constrained
     }
 
     fn note_use(&mut self, function: Function<'m>, name: Value<'m>, user: Value<'m>) {

@@ -18,27 +18,53 @@ pub(crate) enum Node<'m> {
     Return(Function<'m>),
 }
 
+#[derive(Default)]
 pub(crate) struct Flow<'m> {
     exposures: FxHashMap<Function<'m>, Exposure<'m>>,
-    slot_read_by: FxHashMap<Value<'m>, Instruction<'m>>,
-    stored_in: FxHashMap<Instruction<'m>, Vec<Value<'m>>>,
+    slots: FxHashMap<Instruction<'m>, Slot<'m>>,
+    slot_accessed_by: FxHashMap<Instruction<'m>, Instruction<'m>>,
+}
+
+#[derive(Default)]
+struct Slot<'m> {
+    stored: Vec<Value<'m>>,
+    loads: Vec<Value<'m>>,
 }
 
 impl<'m> Flow<'m> {
     pub(crate) fn of(module: &'m Module) -> Self {
         let exposures =
             module.functions().map(|function| (function, Exposure::of(function))).collect();
-        let mut flow =
-            Self { exposures, slot_read_by: FxHashMap::default(), stored_in: FxHashMap::default() };
-        for slot in module.instructions() {
-            for access in whole_accesses(slot).unwrap_or_default() {
+        Self { exposures, ..Self::with_slots(module.instructions()) }
+    }
+
+    /// The flow inside one function, in which the trail ends at every parameter.
+    pub(crate) fn within(function: Function<'m>) -> Self {
+        Self::with_slots(function.instructions())
+    }
+
+    fn with_slots(instructions: impl Iterator<Item = Instruction<'m>>) -> Self {
+        let mut flow = Self::default();
+        for alloca in instructions {
+            for access in whole_accesses(alloca).unwrap_or_default() {
+                let slot = flow.slots.entry(alloca).or_default();
                 match access.effect {
-                    Effect::Store(value) => flow.stored_in.entry(slot).or_default().push(value),
-                    _ => _ = flow.slot_read_by.insert(access.by.value(), slot),
+                    Effect::Store(value) => slot.stored.push(value),
+                    _ => slot.loads.push(access.by.value()),
                 }
+                flow.slot_accessed_by.insert(access.by, alloca);
             }
         }
         flow
+    }
+
+    /// The register-like stack slot that a load or a store accesses.
+    pub(crate) fn slot_accessed_by(&self, access: Instruction<'m>) -> Option<Instruction<'m>> {
+        self.slot_accessed_by.get(&access).copied()
+    }
+
+    pub(crate) fn loads_of(&self, slot: Instruction<'m>) -> &[Value<'m>] {
+        &self.slots[&slot].loads
     }
 
     /// How a function that existed when the flow was made is used.
@@ -50,9 +76,7 @@ impl<'m> Flow<'m> {
     pub(crate) fn sources(&self, node: Node<'m>) -> Option<Vec<Node<'m>>> {
         match node {
             Node::Value(value) => self.value_sources(value),
-            Node::Slot(slot) => {
-                Some(nodes(self.stored_in.get(&slot).into_iter().flatten().copied()))
-            }
+            Node::Slot(slot) => Some(nodes(self.slots[&slot].stored.iter().copied())),
             Node::Return(function) => {
                 let returns = function.instructions().filter(|at| at.opcode() == Opcode::Return);
                 Some(nodes(returns.flat_map(|at| at.operands())))
@@ -62,7 +86,7 @@ impl<'m> Flow<'m> {
 
     fn value_sources(&self, value: Value<'m>) -> Option<Vec<Node<'m>>> {
         if let Some((function, position)) = value.as_parameter() {
-            let exposure = self.exposure(function);
+            let exposure = self.exposures.get(&function)?;
             let is_passed_on =
                 exposure.is_closed() && function.passed_in_memory(position).is_none();
             return is_passed_on
@@ -81,7 +105,7 @@ impl<'m> Flow<'m> {
             }
             Opcode::Phi => Some(nodes(value.operands())),
             Opcode::Select => Some(nodes(value.operands().skip(1))),
-            Opcode::Load => Some(vec![Node::Slot(*self.slot_read_by.get(&value)?)]),
+            Opcode::Load => Some(vec![Node::Slot(self.slot_accessed_by(value.as_instruction()?)?)]),
             Opcode::Call => {
                 let call = value.as_call()?;
                 let callee =

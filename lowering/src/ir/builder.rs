@@ -198,6 +198,16 @@ impl<'m> Builder<'m> {
         build!(self, LLVMBuildCondBr, condition.raw, yes.block(), no.block());
     }
 
+    /// Adds a copy of an instruction, with the same operands and metadata.
+    pub fn duplicate(&self, instruction: Instruction<'m>) -> Instruction<'m> {
+        // SAFETY: the copy enters a block at once.
+        unsafe {
+            let copy = LLVMInstructionClone(instruction.raw);
+            LLVMInsertIntoBuilder(self.raw, copy);
+            Instruction(self.module.value(copy))
+        }
+    }
+
     /// Moves an instruction here.
     pub fn take(&self, instruction: Instruction<'m>) {
         assert!(!instruction.is_retired());

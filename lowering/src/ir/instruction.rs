@@ -77,6 +77,13 @@ impl<'m> Instruction<'m> {
         self.module.optional(raw).map(Self)
     }
 
+    /// The previous instruction of the block.
+    pub fn previous(self) -> Option<Self> {
+        // SAFETY: an instruction that is in a block has a place in its list.
+        let raw = (!self.is_retired()).then(|| unsafe { LLVMGetPreviousInstruction(self.raw) })?;
+        self.module.optional(raw).map(Self)
+    }
+
     /// Replaces one operand.
     pub fn set_operand(self, index: usize, value: Value<'m>) {
         assert!(index < self.operands().len());
@@ -183,6 +190,26 @@ impl<'m> Instruction<'m> {
             };
             let narrow = NARROW_SCOPES.into_iter().find(|(name, _)| is_named(name));
             Some((ordering.into(), narrow.map_or(SyncScope::Device, |(_, scope)| scope)))
+        }
+    }
+
+    /// The ordering of a fence that covers LDS for at least the workgroup.
+    pub fn lds_fence(self) -> Option<AtomicOrdering> {
+        let (ordering, _) = self.atomicity().filter(|_| self.opcode() == Opcode::Fence)?;
+        // SAFETY: the instruction is a fence, and the names' lengths are passed.
+        unsafe {
+            let id = LLVMGetAtomicSyncScopeID(self.raw);
+            let is_named = |name: &str| {
+                LLVMGetSyncScopeID(self.module.context(), name.as_ptr().cast(), name.len()) == id
+            };
+            // `!mmra` and the `one-as` scopes can limit a fence to global memory.
+            let tags =
+                self.module.optional(LLVMGetMetadata(self.raw, self.module.metadata_kind("mmra")));
+            let names_lds = |tag: &Value<'m>| tag.to_string().contains("!\"local\"");
+            let is_limited =
+                tags.is_some_and(|tags| !tags.metadata_operands().iter().any(names_lds));
+            (!is_limited && ["workgroup", "cluster", "agent", ""].into_iter().any(is_named))
+                .then_some(ordering)
         }
     }
 

@@ -1,11 +1,14 @@
-//! Changing a signature, which LLVM can do only by making a new function and new calls.
+//! What LLVM's C API has no call for: changing a signature, copying a function, splitting a block.
 
 use inkwell::llvm_sys::comdat::{LLVMGetComdat, LLVMSetComdat};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use rustc_hash::FxHashMap;
 
 use super::builder::UNNAMED;
-use super::{Builder, Call, Function, Instruction, Place, Symbol, Type, Value};
+use super::{
+    Block, Builder, Call, Function, Instruction, Linkage, Opcode, Place, Symbol, Type, Value,
+};
 
 fn places(parameters: usize) -> impl Iterator<Item = Place> {
     [Place::Function, Place::Return].into_iter().chain((0..parameters).map(Place::Parameter))
@@ -34,6 +37,58 @@ impl<'m> Function<'m> {
         self.module.retire_symbol(self.0, successor.value());
         successor.set_name(&name);
         successor
+    }
+
+    /// Whether a copy of this function would do what the function does.
+    pub fn can_be_copied(self) -> bool {
+        let is_unique = |at: Instruction<'m>| {
+            let forbids = |call: Call<'m>| call.attributes(Place::Function).has("noduplicate");
+            matches!(at.opcode(), Opcode::IndirectBr | Opcode::CallBr)
+                || at.as_call().is_some_and(forbids)
+        };
+        self.is_definitive()
+            && !self.is_variadic()
+            && !self.is_kernel()
+            && !self.instructions().any(is_unique)
+    }
+
+    /// An internal copy. It has no debug information, of which each function needs its own.
+    pub fn copy(self, name: &str) -> Self {
+        let copy = self.declare_like(&self.parameters().map(Value::ty).collect::<Vec<_>>());
+        copy.set_linkage(Linkage::Internal);
+        copy.set_name(name);
+        let mut twins: FxHashMap<_, _> = self.parameters().zip(copy.parameters()).collect();
+        let (mut blocks, mut copied) = (FxHashMap::default(), Vec::new());
+        for old in self.blocks() {
+            // SAFETY: the copy is a function of this context.
+            let raw =
+                unsafe { LLVMAppendBasicBlockInContext(self.module.context(), copy.raw, UNNAMED) };
+            let new = Block::new(self.module, raw);
+            let builder = Builder::at_end(new);
+            twins.insert(old.value(), new.value());
+            blocks.insert(old, new);
+            for old in old.instructions() {
+                // A phi's blocks cannot be replaced, so it is built anew.
+                let new = if old.opcode() == Opcode::Phi {
+                    builder.phi(old.ty())
+                } else {
+                    builder.duplicate(old)
+                };
+                // SAFETY: a null location clears it.
+                unsafe { LLVMInstructionSetDebugLoc(new.raw, std::ptr::null_mut()) };
+                new.remove_metadata("DIAssignID");
+                twins.insert(old.value(), new.value());
+                copied.push((old, new));
+            }
+        }
+        let twin = |value| twins.get(&value).copied().unwrap_or(value);
+        for (old, new) in copied {
+            new.operands().enumerate().for_each(|(at, operand)| new.set_operand(at, twin(operand)));
+            old.incoming()
+                .into_iter()
+                .for_each(|(value, from)| new.add_incoming(twin(value), blocks[&from]));
+        }
+        copy
     }
 
     /// An unnamed function without a body, with this one's attributes and properties.
@@ -96,7 +151,24 @@ impl<'m> Call<'m> {
     }
 }
 
-impl Instruction<'_> {
+impl<'m> Instruction<'m> {
+    /// Moves all that is before this instruction to a new block, which it returns without a
+    /// terminator. What branched to this block now branches to that one.
+    pub fn split_block(self) -> Block<'m> {
+        let (rest, head) = (self.block(), self.block().insert_before(""));
+        for branch in rest.users().into_iter().filter_map(Value::as_instruction) {
+            let edges =
+                branch.operands().enumerate().filter(|&(_, operand)| operand == rest.value());
+            edges.for_each(|(at, _)| branch.set_operand(at, head.value()));
+        }
+        let (builder, earlier) = (
+            Builder::at_end(head),
+            rest.instructions().take_while(|&at| at != self).collect::<Vec<_>>(),
+        );
+        earlier.into_iter().for_each(|instruction| builder.take(instruction));
+        head
+    }
+
     fn copy_metadata_to(self, other: Self) {
         let mut count = 0;
         // SAFETY: the entries are read within their count, then freed.

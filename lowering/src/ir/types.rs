@@ -180,6 +180,15 @@ impl<'m> Type<'m> {
         self.module.value(unsafe { LLVMConstInt(self.raw, value, 0) })
     }
 
+    /// The `null` or `zeroinitializer` of this type; poison if it has no size.
+    pub fn zero(self) -> Value<'m> {
+        if self.size() == 0 {
+            return self.poison();
+        }
+        // SAFETY: every sized type has a null value.
+        self.module.value(unsafe { LLVMConstNull(self.raw) })
+    }
+
     /// The poison value of this type.
     pub fn poison(self) -> Value<'m> {
         // SAFETY: the type is live.

@@ -246,6 +246,17 @@ impl<'m> Value<'m> {
         self
     }
 
+    /// What a pointer is an offset or a cast of.
+    pub fn underlying_object(self) -> Self {
+        // Unreachable code may go round in a circle.
+        const MOST_STEPS: usize = 64;
+        let base = |pointer: &Self| {
+            matches!(pointer.operation()?, Opcode::GetElementPtr | Opcode::AddrSpaceCast)
+                .then(|| pointer.operand(0))
+        };
+        iter::successors(Some(self), base).take(MOST_STEPS).last().unwrap_or(self)
+    }
+
     /// An integer constant of at most 64 bits, zero-extended.
     pub fn as_unsigned(self) -> Option<u64> {
         // SAFETY: the value was checked to be such a constant.

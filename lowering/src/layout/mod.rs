@@ -1,7 +1,9 @@
 //! Where variables go in LDS. This is plain data, which knows nothing of LLVM.
 
+mod overlay;
 mod pack;
 mod plan;
 
+pub(crate) use overlay::overlay;
 pub(crate) use pack::{Extent, Packing, pack};
 pub use plan::{KernelPlan, Plan, PlannedVariable};

@@ -21,6 +21,14 @@ pub(crate) struct Packing {
     pub extent: Extent,
 }
 
+impl Packing {
+    pub(super) fn put(&mut self, at: usize, start: u64, item: Extent) {
+        self.offsets[at] = start;
+        self.extent.size = self.extent.size.max(start + item.size);
+        self.extent.alignment = self.extent.alignment.max(item.alignment);
+    }
+}
+
 /// Places the most aligned items first, and smaller ones in the gaps that over-aligned ones leave.
 pub(crate) fn pack(items: &[Extent]) -> Packing {
     let mut order: Vec<_> = (0..items.len()).collect();
@@ -40,9 +48,7 @@ pub(crate) fn pack(items: &[Extent]) -> Packing {
         gaps.extend(
             [room.start..start, start + size..room.end].into_iter().filter(|gap| !gap.is_empty()),
         );
-        packing.offsets[at] = start;
-        packing.extent.size = packing.extent.size.max(start + size);
-        packing.extent.alignment = packing.extent.alignment.max(alignment);
+        packing.put(at, start, items[at]);
     }
     packing
 }

@@ -14,6 +14,8 @@ pub struct KernelPlan {
     pub bytes: u64,
     /// What is in them, by offset. Dynamic arrays come last, with size 0.
     pub variables: Vec<PlannedVariable>,
+    /// What shares bytes with what, and what keeps the others apart.
+    pub notes: Vec<String>,
 }
 
 /// A variable's place in one kernel.

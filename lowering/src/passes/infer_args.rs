@@ -20,8 +20,8 @@ use itertools::Itertools;
 use super::Unit;
 use crate::Error;
 use crate::analysis::{Flow, Spaces};
-use crate::ir::{Call, Instruction, Opcode, Place, Space, Value};
-use crate::rewrite::{Narrower, change_parameters};
+use crate::ir::{Call, Instruction, Opcode, Space};
+use crate::rewrite::{Narrower, narrow_parameters};
 
 pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
     let module = &*unit.module;
@@ -50,19 +50,9 @@ pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
         .into_group_map_by(|&(at, ..)| at);
     let mut changed = Vec::new();
     for function in closed {
-        let narrow_type =
-            |parameter: Value<'_>| spaces.exact(parameter).map(|space| module.pointer_type(space));
-        if function.parameters().any(|parameter| narrow_type(parameter).is_some()) {
-            let types = function
-                .parameters()
-                .map(|parameter| narrow_type(parameter).unwrap_or(parameter.ty()))
-                .collect_vec();
-            let successor = change_parameters(function, &types);
-            if types.iter().any(|ty| ty.space() == Some(Space::PRIVATE)) {
-                // It may now be the one to turn a stack address into a generic one.
-                successor.attributes(Place::Function).remove("amdgpu-no-flat-scratch-init");
-            }
-            changed.push((function, successor));
+        let shape = function.parameters().map(|parameter| spaces.exact(parameter)).collect_vec();
+        if shape.iter().any(Option::is_some) {
+            changed.push((function, narrow_parameters(function, &shape)));
         }
     }
 
@@ -84,7 +74,7 @@ pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
 }
 
 /// The operands through which an instruction reads or writes memory.
-pub(super) fn address_operands(instruction: Instruction<'_>) -> std::ops::Range<usize> {
+fn address_operands(instruction: Instruction<'_>) -> std::ops::Range<usize> {
     if let Some(operand) = instruction.address_operand() {
         return operand..operand + 1;
     }

@@ -21,8 +21,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Unit;
 use crate::Error;
-use crate::analysis::FunctionId;
-use crate::rewrite::{Bundle, BundleId, Context, Placement, place};
+use crate::analysis::{Context, FunctionId};
+use crate::rewrite::{Bundle, BundleId, Placement, place};
 
 /// Past this many, added parameters would start to spill to the stack.
 const MOST_PARAMETERS: usize = 16;
@@ -31,32 +31,30 @@ pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
     place(unit, |context| {
         let variables = &context.uses.variables;
         let bundles = context.bundle_by(|id| (&variables[id].kernels, variables[id].alignment));
-        let parameters = parameters(context, &bundles, |_, _| true);
+        let parameters = parameters(context, &bundles, |_| true);
         Placement { bundles, parameters, name_frames: true, ..Placement::default() }
     })
 }
 
-/// The bundles that each function is handed: those on the way below it for which `wanted` holds.
+/// The bundles that each `wanted` function is handed: all that are on the way below it.
 pub(super) fn parameters(
     context: &Context<'_>,
     bundles: &[Bundle],
-    wanted: impl Fn(FunctionId, BundleId) -> bool,
+    wanted: impl Fn(FunctionId) -> bool,
 ) -> BTreeMap<FunctionId, Vec<BundleId>> {
     let Context { graph, flow, .. } = context;
     let direct = context.direct_needs(bundles);
     let can_take = |&id: &FunctionId| {
-        context.is_live_callee(id) && flow.exposure(graph.functions[id]).is_closed()
+        context.is_live_callee(id) && wanted(id) && flow.exposure(graph.functions[id]).is_closed()
     };
     let mut parameters = BTreeMap::<_, Vec<_>>::new();
     for cycle in &graph.bottom_up {
         // The members of a cycle call each other, so they all need the same.
-        let mut needed = BTreeSet::new();
+        let mut needed = BTreeSet::<BundleId>::new();
         for member in cycle.iter().copied().filter(can_take) {
             let passed_on =
                 graph.callees(member).filter_map(|callee| parameters.get(&callee)).flatten();
-            needed.extend(
-                direct[member].iter().chain(passed_on).filter(|&&bundle| wanted(member, bundle)),
-            );
+            needed.extend(direct[member].iter().chain(passed_on));
         }
         if (1..=MOST_PARAMETERS).contains(&needed.len()) {
             parameters.extend(

@@ -85,11 +85,8 @@ fn unchanged_fields(parameter: Value<'_>) -> Vec<Value<'_>> {
     loads
 }
 
-fn stack_object(mut pointer: Value<'_>) -> Option<Value<'_>> {
-    while pointer.operation() == Some(Opcode::AddrSpaceCast) {
-        pointer = pointer.operand(0);
-    }
-    (pointer.operation() == Some(Opcode::Alloca)).then_some(pointer)
+fn stack_object(pointer: Value<'_>) -> Option<Value<'_>> {
+    Some(pointer.underlying_object()).filter(|object| object.operation() == Some(Opcode::Alloca))
 }
 
 /// The generic pointers that are, or are taken from, a value that the host gave.

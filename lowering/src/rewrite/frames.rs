@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::placement::{BundleId, Context, Placement, Route, Routes};
-use crate::analysis::KernelSet;
+use super::placement::{BundleId, Placement, Route, Routes};
+use crate::analysis::{Context, KernelSet};
 use crate::layout::{Extent, KernelPlan, Plan, PlannedVariable, pack};
 use crate::{Error, Vendor};
 
@@ -22,6 +22,8 @@ pub(super) struct Frame {
     pub dynamic: Option<u64>,
     /// The bundles whose slots the kernel fills.
     pub slots: Vec<BundleId>,
+    /// Whether the pass is after the least LDS, so that the back end should add none.
+    pub is_minimal: bool,
 }
 
 impl Frame {
@@ -121,10 +123,7 @@ impl Frames {
             };
         }
 
-        let mut reached = vec![Vec::new(); context.graph.kernels.len()];
-        for (id, bundle) in placement.bundles.iter().enumerate() {
-            bundle.kernels.ones().for_each(|kernel| reached[kernel].push(id));
-        }
+        let reached = context.bundles_by_kernel(&placement.bundles);
         let frame = |(kernel, reached): (usize, Vec<BundleId>)| {
             let slots = reached
                 .iter()
@@ -137,7 +136,11 @@ impl Frames {
                 .into_iter()
                 .filter(|&id| placement.common != Some(id))
                 .partition(|&id| placement.bundles[id].is_dynamic());
-            let packing = pack(&own.iter().map(|&id| placement.bundles[id].extent).collect_vec());
+            let overlaid = placement.overlays.get(kernel).map(|overlaid| overlaid.packing.clone());
+            let is_minimal = overlaid.is_some();
+            let packing = overlaid.unwrap_or_else(|| {
+                pack(&own.iter().map(|&id| placement.bundles[id].extent).collect_vec())
+            });
             let arrays = dynamic
                 .iter()
                 .flat_map(|&id| &placement.bundles[id].members)
@@ -156,6 +159,7 @@ impl Frames {
                     .map(|array| array.alignment)
                     .max(),
                 slots,
+                is_minimal,
             }
         };
         Self {
@@ -199,7 +203,12 @@ impl Frames {
                 .chain(slots.clone().filter(|_| frame.has_common))
                 .sorted_by_key(|variable| variable.offset);
             let name = context.graph.functions[context.graph.kernels[kernel]].name();
-            (name, KernelPlan { bytes: frame.bytes(), variables: variables.collect() })
+            let notes = placement
+                .overlays
+                .get(kernel)
+                .map(|overlaid| overlaid.notes.clone())
+                .unwrap_or_default();
+            (name, KernelPlan { bytes: frame.bytes(), variables: variables.collect(), notes })
         };
         self.kernels.iter().enumerate().map(kernel_plan).collect()
     }

@@ -7,8 +7,10 @@ mod redirect;
 mod signature;
 mod slots;
 mod symbols;
+mod unshare;
 
 pub(crate) use narrow::Narrower;
-pub(crate) use placement::{Bundle, BundleId, Context, Placement, place};
-pub(crate) use signature::change_parameters;
+pub(crate) use placement::{Bundle, BundleId, Overlaid, Placement, is_placed, place};
+pub(crate) use signature::narrow_parameters;
 pub(crate) use symbols::placed_marker;
+pub(crate) use unshare::{copy_per_kernel, make_calls_direct};

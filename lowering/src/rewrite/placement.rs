@@ -10,20 +10,12 @@ use itertools::Itertools;
 
 use super::frames::Frames;
 use super::{redirect, symbols};
-use crate::analysis::{CallGraph, Flow, FunctionId, KernelSet, LdsUses, VariableId};
+use crate::analysis::{Context, FunctionId, KernelSet, VariableId};
 use crate::layout::{Extent, Packing, Plan, pack};
 use crate::passes::Unit;
-use crate::{Error, Target, Vendor};
+use crate::{Error, Vendor};
 
 pub(crate) type BundleId = usize;
-
-/// The analyses that a pass decides from.
-pub(crate) struct Context<'m> {
-    pub target: Target,
-    pub flow: Flow<'m>,
-    pub graph: CallGraph<'m>,
-    pub uses: LdsUses<'m>,
-}
 
 /// Variables that keep their distances in every kernel, so that one address finds them all.
 #[derive(Clone, Debug)]
@@ -53,6 +45,16 @@ pub(crate) struct Placement {
     pub parameters: BTreeMap<FunctionId, Vec<BundleId>>,
     /// Whether a function that only one kernel reaches may name that kernel's frame.
     pub name_frames: bool,
+    /// Each kernel's frame, if the pass lays frames out itself.
+    pub overlays: Vec<Overlaid>,
+}
+
+/// A frame in which bundles may share bytes.
+pub(crate) struct Overlaid {
+    /// The kernel's static bundles, in the order of their ids.
+    pub packing: Packing,
+    /// Why it is as it is.
+    pub notes: Vec<String>,
 }
 
 /// How a function finds a bundle.
@@ -71,6 +73,11 @@ pub(super) enum Route {
 /// For each function that needs a bundle, for itself or for a callee, how it finds each.
 pub(super) type Routes = BTreeMap<FunctionId, BTreeMap<BundleId, Route>>;
 
+/// Whether the module's LDS is laid out already. Refuses a module that cannot be.
+pub(crate) fn is_placed(context: &Context<'_>) -> Result<bool, Error> {
+    symbols::existing_plan(context).map(|plan| plan.is_some())
+}
+
 /// Lays out the module's LDS as `decide` says, unless it is laid out already.
 pub(crate) fn place(
     unit: &mut Unit<'_>,
@@ -78,7 +85,6 @@ pub(crate) fn place(
 ) -> Result<(), Error> {
     let module = &*unit.module;
     let context = Context::of(module, unit.machine.target());
-    context.uses.check()?;
     if let Some(plan) = symbols::existing_plan(&context)? {
         unit.plan.get_or_insert(plan);
         return Ok(());
@@ -94,14 +100,7 @@ pub(crate) fn place(
     if has_aliases { unit.machine.run_passes(unit.module, "globaldce") } else { Ok(()) }
 }
 
-impl<'m> Context<'m> {
-    pub(crate) fn of(module: &'m crate::ir::Module, target: Target) -> Self {
-        let flow = Flow::of(module);
-        let graph = CallGraph::of(module, &flow);
-        let uses = LdsUses::of(module, &graph);
-        Self { target, flow, graph, uses }
-    }
-
+impl Context<'_> {
     /// Bundles the reachable variables that have equal keys. Dynamic arrays are one more bundle.
     pub(crate) fn bundle_by<K: Eq + std::hash::Hash>(
         &self,
@@ -153,10 +152,13 @@ impl<'m> Context<'m> {
         needs
     }
 
-    /// Whether `function` is no kernel, and can run during one.
-    pub(crate) fn is_live_callee(&self, function: FunctionId) -> bool {
-        self.graph.functions.get(function).is_some_and(|found| !found.is_kernel())
-            && !self.graph.kernels_reaching(function).is_clear()
+    /// For each kernel, the bundles that it reaches.
+    pub(crate) fn bundles_by_kernel(&self, bundles: &[Bundle]) -> Vec<Vec<BundleId>> {
+        let mut reached = vec![Vec::new(); self.graph.kernels.len()];
+        for (id, bundle) in bundles.iter().enumerate() {
+            bundle.kernels.ones().for_each(|kernel| reached[kernel].push(id));
+        }
+        reached
     }
 }
 
@@ -184,7 +186,7 @@ impl Placement {
                 || self.common == Some(bundle)
                 || (is_nvidia && self.bundles[bundle].is_dynamic())
                 || (self.name_frames
-                    && kernels.count_ones(..) == 1
+                    && !context.is_shared(function)
                     && !taints_others.contains(function));
             if is_constant { Route::Constant(kernel) } else { Route::Slot }
         };

@@ -6,12 +6,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::frames::Frames;
-use super::placement::{BundleId, Context, Placement, Route, Routes};
+use super::placement::{BundleId, Placement, Route, Routes};
 use super::signature::change_parameters;
 use super::slots::Slots;
 use super::symbols::Symbols;
 use crate::Error;
-use crate::analysis::FunctionId;
+use crate::analysis::{Context, FunctionId};
 use crate::ir::{Builder, Function, Module, Place, Space, Value, ValueKind};
 
 /// Promises about memory, which the move from a variable to a parameter or a slot can break.

@@ -6,8 +6,7 @@
 use itertools::Itertools;
 
 use super::frames::{Frame, Frames};
-use super::placement::Context;
-use crate::analysis::{LdsUses, USED_LISTS};
+use crate::analysis::{Context, LdsUses, USED_LISTS};
 use crate::ir::{Builder, Function, Linkage, Module, Place, Space, Value, Variable};
 use crate::layout::{Extent, KernelPlan, Plan, PlannedVariable};
 use crate::{Error, Vendor};
@@ -101,12 +100,17 @@ impl<'m> Maker<'m> {
         mut in_use: Vec<Value<'m>>,
     ) -> Option<Value<'m>> {
         let bytes = frame.bytes();
+        // Only an empty `external` array stops the back end from moving allocas in behind the
+        // static bytes.
+        if frame.dynamic.is_some() || (frame.is_minimal && bytes > 0) {
+            in_use.push(
+                self.declare(&format!("__lds_end_{}", kernel.name()), Extent::EMPTY, bytes).value(),
+            );
+        }
         let dynamic = frame.dynamic.map(|alignment| {
             let (name, extent) = (kernel.name(), Extent { size: 0, alignment });
-            // Only an empty `external` array stops the back end from moving allocas in behind the
-            // static bytes. But outside a kernel it ignores such an array's address, and the
-            // optimiser may carry the address there, so the code uses a `weak` twin.
-            in_use.push(self.declare(&format!("__lds_end_{name}"), extent, bytes).value());
+            // Outside a kernel the back end ignores the address of an `external` one, and the
+            // optimiser may carry the address there, so this one is `weak`.
             let array = self.declare(&format!("__lds_dynamic_{name}"), extent, bytes);
             array.define(Linkage::Weak, array.value_type().poison());
             array.value()
@@ -161,6 +165,7 @@ pub(super) fn retire_originals(module: &Module, uses: &LdsUses<'_>) -> bool {
 /// The layout of a module whose variables all have their place. Refuses one where only some do.
 pub(super) fn existing_plan(context: &Context<'_>) -> Result<Option<Plan>, Error> {
     let Context { graph, uses, target, .. } = context;
+    uses.check()?;
     let address = |variable: Variable<'_>| {
         variable.metadata_numbers(placed_marker(target.vendor()))?.first().copied()
     };
@@ -214,7 +219,7 @@ pub(super) fn existing_plan(context: &Context<'_>) -> Result<Option<Plan>, Error
             attributes.set_text(SIZE_ATTRIBUTE, &end.to_string());
         }
         let bytes = stated.unwrap_or(end).checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
-        (graph.functions[kernel].name(), KernelPlan { bytes, variables })
+        (graph.functions[kernel].name(), KernelPlan { bytes, variables, notes: Vec::new() })
     };
     Ok(Some(graph.kernels.iter().enumerate().map(kernel_plan).collect()))
 }

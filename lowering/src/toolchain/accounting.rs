@@ -8,9 +8,10 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::Context;
 use crate::ir::{Module, Opcode};
 use crate::layout::{Extent, Plan};
-use crate::rewrite::{Context, placed_marker};
+use crate::rewrite::placed_marker;
 use crate::{Target, Vendor};
 
 /// `ptxas` aligns dynamic shared memory to at least this.

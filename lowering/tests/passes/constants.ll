@@ -1,5 +1,5 @@
 ; LDS addresses inside constants: on repeated phi edges, in aggregates, as integers, and stored.
-; lowering: lds-args lds-module lds-pointer
+; lowering: lds-args lds-module lds-pointer lds-packed full
 ; lds[lds-args|lds-module]: kernel 72
 ; not: @a =
 ; not: = alias

@@ -1,5 +1,5 @@
 ; A declaration may call back into anything exported, unless it promises not to.
-; lowering: lds-args lds-module lds-pointer
+; lowering: lds-args lds-module lds-pointer lds-packed full
 ; lds[lds-module]: calls_out 16
 ; lds[lds-args]: calls_out 16
 ; lds[lds-pointer]: calls_out 20

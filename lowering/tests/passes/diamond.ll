@@ -1,5 +1,5 @@
 ; Two ways lead to one variable. One kernel takes them, and one takes neither.
-; lowering: lds-args lds-module lds-pointer
+; lowering: lds-args lds-module lds-pointer lds-packed full
 ; lds[lds-args|lds-module]: reaches 16
 ; lds[lds-pointer]: reaches 20
 ; lds: plain 0

@@ -1,7 +1,7 @@
 ; All extern arrays share one base, at the largest alignment that the kernel reaches. The back end
 ; must not move the alloca in behind the static bytes, nor lose the base when it is optimised into
 ; the function.
-; lowering: lds-args lds-module lds-pointer
+; lowering: lds-args lds-module lds-pointer lds-packed full
 ; target: gfx942
 ; lds[lds-args]: both 64
 ; lds: own_only 8

@@ -1,5 +1,5 @@
 ; An LDS address differs by kernel, so no initialiser can hold it.
-; lowering: lds-args lds-module lds-pointer
+; lowering: lds-args lds-module lds-pointer lds-packed full
 ; error: the initialiser of `table` holds
 
 @tile = internal addrspace(3) global i32 poison

@@ -1,5 +1,5 @@
 ; LDS cannot start with a value.
-; lowering: lds-args lds-module lds-pointer
+; lowering: lds-args lds-module lds-pointer lds-packed full
 ; error: `tile` has an initialiser
 
 @tile = internal addrspace(3) global i32 0

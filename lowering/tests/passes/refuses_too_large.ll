@@ -1,5 +1,5 @@
 ; The kernel cannot fit.
-; lowering: lds-args lds-module lds-pointer
+; lowering: lds-args lds-module lds-pointer lds-packed full
 ; error: the kernel `kernel` would take 400000 bytes
 
 @tile = internal addrspace(3) global [100000 x i32] poison

@@ -130,10 +130,16 @@ fn kernel_table(symbol: &str, reached: &[Reach], columns: &[Column], target: Tar
         summary("static LDS", &|bytes| bytes.to_string()),
         summary("workgroups per compute unit", &fitting),
     ]);
+    let notes = columns.iter().zip(&plans).flat_map(|(column, plan)| {
+        plan.iter()
+            .flat_map(|plan| &plan.notes)
+            .map(|note| format!("{}: {note}\n", column.lowering))
+    });
     format!(
-        "{} on {target}\n{}",
+        "{} on {target}\n{}{}",
         style(source_name(symbol)).bold().cyan(),
-        table(&rows, &[0, columns.len() + 2])
+        table(&rows, &[0, columns.len() + 2]),
+        notes.format("")
     )
 }
 

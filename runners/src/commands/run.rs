@@ -15,6 +15,8 @@ use super::session::Session;
 use crate::cli::{DEFAULT_TIMEOUT, Environment, RunArguments};
 use crate::outcome::{Exit, Outcome, complain, say};
 
+const TIMED_RUNS: usize = 21;
+
 /// How often a log, which cannot show a progress bar, gets a line instead.
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -25,6 +27,11 @@ pub(crate) fn run(arguments: &RunArguments, environment: &Environment) -> Outcom
     let session = Session::start(environment)?;
     let (suites, selection) = session.select(&arguments.cases)?;
     let mut cases = selection.cases(&suites)?;
+    if arguments.bench && cases.iter().all(|case| case.device.gpu.is_none()) {
+        return Err(Exit::unusable(
+            "--bench times kernels on a GPU, and no case has one: see `wavecheck devices`",
+        ));
+    }
     let settings = settings(arguments, environment, &session, &selection)?;
     let run = Run {
         started: format!("{started:.0}"),
@@ -57,6 +64,7 @@ pub(crate) fn run(arguments: &RunArguments, environment: &Environment) -> Outcom
     results.run.seconds += clock.elapsed().as_secs_f64();
     results.cases.sort_by_cached_key(|result| positions.get(&result.id).copied());
     if !results.cases.is_empty() {
+        results::bench_table(&results).into_iter().for_each(say);
         say(terminal::summary(&results));
     }
     let history = History::from(results);
@@ -100,6 +108,7 @@ fn settings(
         seed: arguments.seed,
         repeat: arguments.repeat.get(),
         artifacts: arguments.artifacts.clone(),
+        timed_runs: if arguments.bench { TIMED_RUNS } else { 0 },
         command: [program].into_iter().chain(given).collect(),
         ..session.settings(selection)?
     })

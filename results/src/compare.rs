@@ -139,6 +139,13 @@ impl Results {
                 case.id = format!("{test}[{}", axes.replacen(&axis, "", 1));
             }
         }
+        // A named toolchain's tools are recorded as `name/tool`, and replace the run's own.
+        let (named, common): (Vec<_>, Vec<_>) =
+            self.run.toolchain.into_iter().partition(|(tool, _)| tool.contains('/'));
+        let own = named.into_iter().filter_map(|(tool, version)| {
+            Some((tool.strip_prefix(name)?.strip_prefix('/')?.to_owned(), version))
+        });
+        self.run.toolchain = common.into_iter().chain(own).collect();
         self
     }
 }

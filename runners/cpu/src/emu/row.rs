@@ -2,7 +2,7 @@
 //!
 //! Each loop takes a half of 32 lanes at a time, and skips a half that has no lane of the mask.
 
-use std::array;
+use std::hint::black_box;
 
 use crate::lanes::MAX_LANES;
 
@@ -14,26 +14,31 @@ pub(super) const POISON: u32 = 0xffba_dbad;
 
 const HALF: usize = 32;
 
-/// Testing against these vectorises on every host, where a shift by the lane's number does not.
-const LANE_BITS: [u32; HALF] = {
-    let mut bits = [1; HALF];
-    let mut lane = 1;
-    while lane < HALF {
-        bits[lane] = bits[lane - 1] << 1;
-        lane += 1;
-    }
-    bits
-};
+/// Runs `work` as compiled for AVX2 if the host has it, so far as it is inlined. That also turns
+/// fused multiply-adds and roundings from calls into instructions.
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+f16c+fma+lzcnt+popcnt"))]
+pub(super) fn vectorised<T, Work: FnOnce() -> T>(work: Work) -> T {
+    work()
+}
 
-/// Visits each half that has a lane of `mask`, with its first lane and its part of the mask.
+/// Each lane's bit. Were they not hidden, the compiler would shift and test lane by lane.
 #[inline(always)]
-fn for_halves(mask: u64, mut visit: impl FnMut(usize, u32)) {
-    for first in [0, HALF] {
-        let part = (mask >> first) as u32;
-        if part != 0 {
-            visit(first, part);
+fn lane_bits() -> &'static [u32; HALF] {
+    static BITS: [u32; HALF] = {
+        let (mut bits, mut lane) = ([0; HALF], 0);
+        while lane < HALF {
+            bits[lane] = 1 << lane;
+            lane += 1;
         }
-    }
+        bits
+    };
+    black_box(&BITS)
+}
+
+/// The half from the lane `first` on, as bits of `mask`.
+#[inline(always)]
+fn half(mask: u64, first: usize) -> u32 {
+    (mask >> first) as u32
 }
 
 #[inline(always)]
@@ -44,46 +49,54 @@ fn all_or_none(condition: bool) -> u32 {
 /// Sets the lanes of `mask`, and perhaps others.
 #[inline(always)]
 pub(super) fn fill(row: &mut Row, mask: u64, value: impl Fn(usize) -> u32) {
-    for_halves(mask, |first, _| {
-        let values: [u32; HALF] = array::from_fn(|lane| value(first + lane));
-        row[first..][..HALF].copy_from_slice(&values);
-    });
+    for first in [0, HALF] {
+        if half(mask, first) != 0 {
+            for (lane, place) in row[first..][..HALF].iter_mut().enumerate() {
+                *place = value(first + lane);
+            }
+        }
+    }
 }
 
 /// Copies the lanes of `mask`, and no others.
 #[inline(always)]
 pub(super) fn blend(row: &mut Row, mask: u64, from: &Row) {
-    for_halves(mask, |first, part| {
+    for first in [0, HALF] {
         let (row, from) = (&mut row[first..][..HALF], &from[first..][..HALF]);
-        if part == u32::MAX {
-            return row.copy_from_slice(from);
+        match half(mask, first) {
+            0 => {}
+            u32::MAX => row.copy_from_slice(from),
+            part => {
+                // A copy cannot alias the register.
+                let bits = *lane_bits();
+                for lane in 0..HALF {
+                    row[lane] ^= (row[lane] ^ from[lane]) & all_or_none(part & bits[lane] != 0);
+                }
+            }
         }
-        for lane in 0..HALF {
-            row[lane] ^= (row[lane] ^ from[lane]) & all_or_none(part & LANE_BITS[lane] != 0);
-        }
-    });
+    }
 }
 
 /// Makes the lanes of `mask` 1 or 0, as their bits in `flags` are.
 #[inline(always)]
 pub(super) fn expand(row: &mut Row, mask: u64, flags: u64) {
-    for_halves(mask, |first, _| {
-        let part = (flags >> first) as u32;
-        for (lane, bit) in row[first..][..HALF].iter_mut().zip(LANE_BITS) {
-            *lane = u32::from(part & bit != 0);
-        }
-    });
+    let bits = *lane_bits();
+    fill(row, mask, |lane| u32::from(half(flags, lane & HALF) & bits[lane % HALF] != 0));
 }
 
 /// The lanes of `mask` whose value passes `test`.
 #[inline(always)]
 pub(super) fn select(row: &Row, mask: u64, test: impl Fn(u32) -> bool) -> u64 {
-    let mut passed = 0;
-    for_halves(mask, |first, _| {
-        let lanes = row[first..][..HALF].iter().zip(LANE_BITS);
-        let part = lanes.fold(0, |part, (&value, bit)| part | (bit & all_or_none(test(value))));
-        passed |= u64::from(part) << first;
-    });
+    let (mut passed, bits) = (0, lane_bits());
+    for first in [0, HALF] {
+        if half(mask, first) != 0 {
+            let mut part = 0;
+            for lane in 0..HALF {
+                part |= bits[lane] & all_or_none(test(row[first + lane]));
+            }
+            passed |= u64::from(part) << first;
+        }
+    }
     passed & mask
 }
 

@@ -1,5 +1,7 @@
 //! Works out where each lane's access goes, and whether it may.
 
+use std::ptr;
+
 use super::executor::{Executed, Failure};
 use super::transfer::Part;
 use crate::emu::dispatch::Dispatch;
@@ -11,8 +13,13 @@ use crate::memory::Object;
 use crate::memory::address::{self, Region, STACK_APERTURE};
 use crate::{Finding, FindingKind};
 
+#[cold]
+fn in_lanes(mask: u64, finding: Finding) -> Box<Failure> {
+    Box::new(Failure { finding, lane: Some(first_lane(mask)) })
+}
+
 fn fail_in(mask: u64, finding: Finding) -> Executed {
-    Err(Box::new(Failure { finding, lane: Some(first_lane(mask)) }))
+    Err(in_lanes(mask, finding))
 }
 
 impl Transfer {
@@ -23,6 +30,7 @@ impl Transfer {
         }
     }
 
+    #[cold]
     fn describe(&self) -> String {
         let noun = match self {
             Self::Load(..) => "a load",
@@ -90,6 +98,7 @@ impl Part<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn in_scratch(&self, dispatch: &Dispatch<'_>, wave: &mut Wave) -> Executed {
         let (lanes, len) = (self.beyond(wave.scratch.len), wave.scratch.len);
         if lanes != 0 {
@@ -111,42 +120,6 @@ impl Part<'_> {
             );
         }
         self.with_scratch(wave);
-        Ok(())
-    }
-
-    /// For lanes whose addresses all have the high word of `address`.
-    #[inline(always)]
-    fn in_global(
-        &self,
-        address: u64,
-        coherent: bool,
-        dispatch: &Dispatch<'_>,
-        wave: &mut Wave,
-    ) -> Executed {
-        let Some((object, offset)) = dispatch.object_near(address) else {
-            return fail_in(self.mask, unmapped(&self.transfer.describe(), address));
-        };
-        if offset >> 32 != 0 {
-            return fail_in(self.mask, outside(&self.transfer.describe(), object, offset));
-        }
-        if !matches!(self.transfer, Transfer::Load(..)) {
-            let lanes = dispatch.read_only_lanes(object, self.offsets, self.mask);
-            if lanes != 0 {
-                let (what, place) =
-                    (self.transfer.describe(), object.describe(self.offset_of(lanes)));
-                return fail_in(
-                    lanes,
-                    FindingKind::Fault.because(format!("{what} in {place}, which is read-only")),
-                );
-            }
-        }
-        let is_atomic = coherent || matches!(self.transfer, Transfer::Atomic(_));
-        let _guard = (is_atomic && dispatch.is_concurrent).then(|| object.lock_atomics());
-        self.in_object(object, wave)?;
-        if let (true, Some(register)) = (is_atomic, self.transfer.loaded()) {
-            let value = wave.row(register)[first_lane(self.mask)];
-            wave.polls.note(address, value);
-        }
         Ok(())
     }
 }
@@ -178,53 +151,51 @@ fn wide_addresses(
 }
 
 /// Without architected scratch, only a kernel's own set-up code leads to a wave's stack.
-fn check_stack_base(base: u64, holder: &str) -> Result<(), Finding> {
-    if base == STACK_APERTURE {
+#[inline(always)]
+fn check_flat_scratch(wave: &Wave) -> Result<(), Finding> {
+    if wave.pair(named::FLAT_SCRATCH) == STACK_APERTURE {
         return Ok(());
     }
-    Err(FindingKind::Fault.because(format!("{holder} does not point at the wave's stack")))
+    Err(FindingKind::Fault.because("FLAT_SCRATCH does not point at the wave's stack"))
+}
+
+/// Memory that all of a part's lanes go to.
+#[derive(Clone, Copy)]
+enum Space<'a> {
+    Object(&'a Object),
+    Scratch,
 }
 
 impl Access {
-    pub(super) fn execute(
+    /// Works out the lanes' addresses, and gives the space unless those decide it.
+    #[inline(always)]
+    fn locate<'a>(
         &self,
-        wave: &mut Wave,
+        wave: &Wave,
         dispatch: &Dispatch<'_>,
-        lds: &Object,
+        lds: &'a Object,
         addresses: &mut [Row; 2],
-    ) -> Executed {
-        let mask = wave.exec();
-        let (Some((offset, transfer)), true) = (self.transfers.first(), mask != 0) else {
-            return Ok(());
-        };
+    ) -> Result<Option<Space<'a>>, Finding> {
+        let (mask, offset) = (wave.exec(), self.transfers[0].0);
         let (vector, scalar) = match self.address {
             Address::Lds(vector) => {
-                for ((offset, _), offsets) in self.transfers.iter().zip(&mut *addresses) {
+                for ((offset, _), offsets) in self.transfers.iter().zip(addresses) {
                     narrow_addresses(offsets, wave, Some(vector), *offset as u32);
                 }
-                let mut parts = self.transfers.iter().zip(&*addresses);
-                return parts.try_for_each(|((_, transfer), offsets)| {
-                    Part { transfer, offsets, mask }.in_object(lds, wave)
-                });
+                return Ok(Some(Space::Object(lds)));
             }
             Address::Global(vector, Some(base)) => {
-                let scalar = wave.pair(base).wrapping_add_signed((*offset).into());
+                let scalar = wave.pair(base).wrapping_add_signed(offset.into());
                 wide_addresses(addresses, mask, wave.row(vector), |_| 0, scalar);
-                return self.by_region(transfer, addresses, wave, dispatch, lds);
+                return Ok(None);
             }
             Address::Flat(vector) | Address::Global(vector, None) => {
-                let upper = wave.row(vector + 1);
-                wide_addresses(
-                    addresses,
-                    mask,
-                    wave.row(vector),
-                    |lane| upper[lane],
-                    i64::from(*offset) as u64,
-                );
-                return self.by_region(transfer, addresses, wave, dispatch, lds);
+                let (upper, scalar) = (wave.row(vector + 1), i64::from(offset) as u64);
+                wide_addresses(addresses, mask, wave.row(vector), |lane| upper[lane], scalar);
+                return Ok(None);
             }
             Address::Scratch(vector, scalar) => {
-                check_stack_base(wave.pair(named::FLAT_SCRATCH), "FLAT_SCRATCH")?;
+                check_flat_scratch(wave)?;
                 (vector, wave.read(scalar) as u32)
             }
             Address::Buffer(vector, scalar, resource) => {
@@ -232,42 +203,90 @@ impl Access {
                 (vector, (wave.read(scalar) as i32 >> wave.all_lanes.count_ones().ilog2()) as u32)
             }
         };
-        narrow_addresses(&mut addresses[0], wave, vector, scalar.wrapping_add_signed(*offset));
-        Part { transfer, offsets: &addresses[0], mask }.in_scratch(dispatch, wave)
+        narrow_addresses(&mut addresses[0], wave, vector, scalar.wrapping_add_signed(offset));
+        Ok(Some(Space::Scratch))
     }
 
-    /// Serves together the lanes that go to one piece of memory, which usually is all of them.
-    fn by_region(
+    /// The space of lanes whose addresses all have the high word of `address`.
+    #[inline(always)]
+    fn space_at<'a>(
         &self,
-        transfer: &Transfer,
-        [low, high]: &[Row; 2],
+        address: u64,
+        part: &Part<'_>,
+        wave: &Wave,
+        dispatch: &'a Dispatch<'_>,
+        lds: &'a Object,
+    ) -> Result<Space<'a>, Box<Failure>> {
+        let is_flat = matches!(self.address, Address::Flat(_));
+        let found = match address::locate(address) {
+            (Region::Stack, offset) if is_flat && offset >> 32 == 0 => {
+                check_flat_scratch(wave)?;
+                return Ok(Space::Scratch);
+            }
+            (Region::Lds, offset) if is_flat => Some((lds, offset)),
+            _ => dispatch.object_near(address),
+        };
+        let what = || part.transfer.describe();
+        let (object, offset) =
+            found.ok_or_else(|| in_lanes(part.mask, unmapped(&what(), address)))?;
+        if offset >> 32 != 0 {
+            return Err(in_lanes(part.mask, outside(&what(), object, offset)));
+        }
+        if !matches!(part.transfer, Transfer::Load(..)) {
+            let lanes = dispatch.read_only_lanes(object, part.offsets, part.mask);
+            if lanes != 0 {
+                let message = format!(
+                    "{} in {}, which is read-only",
+                    what(),
+                    object.describe(part.offset_of(lanes))
+                );
+                return Err(in_lanes(lanes, FindingKind::Fault.because(message)));
+            }
+        }
+        Ok(Space::Object(object))
+    }
+
+    #[inline(always)]
+    pub(super) fn execute(
+        &self,
         wave: &mut Wave,
         dispatch: &Dispatch<'_>,
         lds: &Object,
+        addresses: &mut [Row; 2],
     ) -> Executed {
-        let (mut waiting, is_flat) = (wave.exec(), matches!(self.address, Address::Flat(_)));
-        while waiting != 0 {
-            let lane = first_lane(waiting);
-            let (address, upper) = (join(low[lane], high[lane]), high[lane]);
-            let part = Part {
-                transfer,
-                offsets: low,
-                mask: row::select(high, waiting, |word| word == upper),
-            };
-            match address::locate(address) {
-                (Region::Lds, offset) if is_flat && offset >> 32 == 0 => {
-                    part.in_object(lds, wave)?
-                }
-                (Region::Stack, offset) if is_flat && offset >> 32 == 0 => {
-                    check_stack_base(wave.pair(named::FLAT_SCRATCH), "FLAT_SCRATCH")?;
+        if wave.exec() == 0 {
+            return Ok(());
+        }
+        let known_space = self.locate(wave, dispatch, lds, addresses)?;
+        for ((_, transfer), offsets) in self.transfers.iter().zip(&*addresses) {
+            // Lanes that go to one piece of memory are served together, and usually all of them do.
+            let mut waiting = wave.exec();
+            while waiting != 0 {
+                let (mut part, lane) =
+                    (Part { transfer, offsets, mask: waiting }, first_lane(waiting));
+                let address = join(offsets[lane], addresses[1][lane]);
+                let space = match known_space {
+                    Some(space) => space,
+                    None => {
+                        part.mask =
+                            row::select(&addresses[1], waiting, |high| high == addresses[1][lane]);
+                        self.space_at(address, &part, wave, dispatch, lds)?
+                    }
+                };
+                waiting &= !part.mask;
+                let Space::Object(object) = space else {
                     part.in_scratch(dispatch, wave)?;
+                    continue;
+                };
+                let synchronises = (self.coherent || matches!(transfer, Transfer::Atomic(_)))
+                    && !ptr::eq(object, lds);
+                let _guard =
+                    (synchronises && dispatch.is_concurrent).then(|| object.lock_atomics());
+                part.in_object(object, wave)?;
+                if synchronises && let Some(register) = transfer.loaded() {
+                    wave.polls.note(address, wave.row(register)[lane]);
                 }
-                (Region::Lds, offset) if is_flat => {
-                    return fail_in(waiting, outside(&transfer.describe(), lds, offset));
-                }
-                _ => part.in_global(address, self.coherent, dispatch, wave)?,
             }
-            waiting &= !part.mask;
         }
         Ok(())
     }

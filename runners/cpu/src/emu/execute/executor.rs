@@ -4,7 +4,7 @@ use super::vector::Staging;
 use crate::Finding;
 use crate::emu::dispatch::Dispatch;
 use crate::emu::instruction::Step;
-use crate::emu::row::Row;
+use crate::emu::row::{Row, vectorised};
 use crate::emu::wave::Wave;
 use crate::lanes::MAX_LANES;
 use crate::memory::Object;
@@ -46,12 +46,21 @@ impl<'a> Executor<'a> {
     pub(in crate::emu) fn execute(&mut self, step: &Step, wave: &mut Wave) -> Executed {
         match step {
             Step::Scalar(operation) => operation.execute(wave),
-            Step::Vector(operation) => self.staging.execute(operation, wave),
-            Step::Pair(operations) => self.staging.execute_pair(operations, wave),
+            Step::Vector(operation) => vectorised(
+                #[inline(always)]
+                || self.staging.execute(operation, wave),
+            ),
+            Step::Pair(operations) => vectorised(
+                #[inline(always)]
+                || self.staging.execute_pair(operations, wave),
+            ),
             Step::Lanes(operation) => operation.execute(wave),
             Step::ScalarLoad(load) => return load.execute(wave, self.dispatch),
             Step::Access(access) => {
-                return access.execute(wave, self.dispatch, &self.lds, &mut self.addresses);
+                return vectorised(
+                    #[inline(always)]
+                    || access.execute(wave, self.dispatch, &self.lds, &mut self.addresses),
+                );
             }
             Step::State(operation) => operation.execute(wave)?,
         }

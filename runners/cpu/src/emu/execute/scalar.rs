@@ -1,5 +1,6 @@
 //! The scalar unit.
 
+use std::array;
 use std::sync::atomic::{Ordering, fence};
 
 use crate::Finding;
@@ -10,7 +11,7 @@ use crate::emu::wave::{Mode, Sgpr, Uniform, Wave, named};
 impl ScalarOp {
     #[inline(always)]
     pub(super) fn execute(&self, wave: &mut Wave) {
-        let operands = self.sources.map(|source| wave.read(source));
+        let operands = array::from_fn(|position| wave.read(self.sources[position]));
         let (mut value, flag) = match wave.mode.flushes_singles() {
             true => self.flushing(operands),
             false => self.formula.once(&operands),

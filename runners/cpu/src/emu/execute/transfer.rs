@@ -49,9 +49,11 @@ impl Part<'_> {
         let (offsets, field) = (self.offsets, element.field);
         for (row, skipped) in rows.iter_mut().zip((0..).step_by(4)) {
             if element.bytes >= 4 {
-                for_lanes(self.mask, |lane| {
-                    row[lane] = read(lane, offsets[lane].wrapping_add(skipped), 4)
-                });
+                for_lanes(
+                    self.mask,
+                    #[inline(always)]
+                    |lane| row[lane] = read(lane, offsets[lane].wrapping_add(skipped), 4),
+                );
             } else {
                 for lane in lanes(self.mask) {
                     let value = element.extend(read(lane, offsets[lane], element.bytes));
@@ -97,9 +99,19 @@ impl Part<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn with_object(&self, object: &Object, wave: &mut Wave) {
         let store = &object.store;
+        // Saying that whole words are aligned takes the other cases out of the loops.
+        let is_aligned = |element: Element| {
+            element.bytes >= 4
+                && row::select(self.offsets, self.mask, |offset| offset % 4 != 0) == 0
+        };
         match *self.transfer {
+            Transfer::Load(first, element) if is_aligned(element) => {
+                let rows = registers(&mut wave.vectors, first, element);
+                self.load(rows, element, |_, offset, _| store.read((offset & !3).into(), 4) as u32);
+            }
             Transfer::Load(first, element) => {
                 let rows = registers(&mut wave.vectors, first, element);
                 self.load(rows, element, |_, offset, size| store.read(offset.into(), size) as u32);
@@ -115,6 +127,7 @@ impl Part<'_> {
     }
 
     /// Leaves atomics alone, which scratch does not have.
+    #[inline(always)]
     pub(super) fn with_scratch(&self, Wave { vectors, scratch, .. }: &mut Wave) {
         let (Transfer::Load(first, element) | Transfer::Store(first, element)) = *self.transfer
         else {

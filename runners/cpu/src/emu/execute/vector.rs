@@ -32,12 +32,13 @@ impl Default for Staging {
 
 impl Adjustment {
     #[inline(always)]
-    fn apply(self, word: u32) -> u32 {
+    fn apply(self, word: u32, flushes: bool) -> u32 {
         let Field { offset, width } = self.field;
         let (at_top, unused) = (word << (32 - offset - width), 32 - width);
         let field =
             if self.sign_extends { (at_top as i32 >> unused) as u32 } else { at_top >> unused };
-        field & !self.clear ^ self.flip
+        let adjusted = field & !self.clear ^ self.flip;
+        if flushes { flush_single(adjusted) } else { adjusted }
     }
 }
 
@@ -46,23 +47,27 @@ impl Source {
     #[inline(always)]
     fn rows<'a>(&self, wave: &'a Wave, mask: u64, room: &'a mut [Row; 2]) -> [&'a Row; 2] {
         let flushes = self.flushes && wave.mode.flushes_singles();
-        let adjustment = self.adjustment;
-        let adjust = |word| {
-            if flushes { flush_single(adjustment.apply(word)) } else { adjustment.apply(word) }
-        };
+        let adjustment =
+            Some(self.adjustment).filter(|&given| flushes || given != Adjustment::NONE);
         let [low, high] = room;
         match self.place {
             Place::Vector(first) => {
                 let (low, mut top) = (wave.row(first), wave.row(first + Vgpr::from(self.wide)));
-                if flushes || adjustment != Adjustment::NONE {
-                    row::fill(high, mask, |lane| adjust(top[lane]));
+                if let Some(adjustment) = adjustment {
+                    row::fill(
+                        high,
+                        mask,
+                        #[inline(always)]
+                        |lane| adjustment.apply(top[lane], flushes),
+                    );
                     top = high;
                 }
                 return [if self.wide { low } else { top }, top];
             }
             Place::Uniform(operand) => {
                 let value = wave.read(operand);
-                let top = adjust(if self.wide { value >> 32 } else { value } as u32);
+                let top = if self.wide { value >> 32 } else { value } as u32;
+                let top = adjustment.map_or(top, |adjustment| adjustment.apply(top, flushes));
                 row::fill(high, mask, |_| top);
                 if self.wide {
                     row::fill(low, mask, |_| value as u32);
@@ -192,6 +197,7 @@ impl Destination {
 }
 
 impl Staging {
+    #[inline(always)]
     pub(super) fn execute(&mut self, operation: &VectorOp, wave: &mut Wave) {
         let operands = match operation.indexed | wave.indexed {
             0 => &operation.operands,
@@ -201,6 +207,7 @@ impl Staging {
         operation.commit(operands, mask, &mut self.outputs[0], wave);
     }
 
+    #[inline(always)]
     pub(super) fn execute_pair(&mut self, operations: &[VectorOp; 2], wave: &mut Wave) {
         let mut masks = [0; 2];
         for (at, operation) in operations.iter().enumerate() {

@@ -20,8 +20,8 @@ pub(crate) const TYPE: DeviceType = DeviceType {
     open: |device| Ok(Box::new(GpuDevice::new(Hip::open(device)?))),
 };
 
-/// The most stack that the hardware can give a thread.
-const MOST_STACK: u64 = 128 * 1024 - 16;
+/// The most stack that every runtime lets a thread have on every GPU, in whole units of 16 bytes.
+const MOST_STACK: u64 = 128 * 1024 - 80;
 
 /// `HIP_LAUNCH_PARAM_BUFFER_POINTER`, `HIP_LAUNCH_PARAM_BUFFER_SIZE` and `HIP_LAUNCH_PARAM_END`.
 const EXTRA_KEYS: [usize; 3] = [1, 2, 3];
@@ -29,12 +29,11 @@ const EXTRA_KEYS: [usize; 3] = [1, 2, 3];
 fn find(_: &Toolchain) -> Result<Vec<DeviceInfo>, String> {
     let runtime = Runtime::get()?;
     let count = call!(runtime, hipInit(0)).and_then(|()| query!(runtime, hipGetDeviceCount(0)));
-    let count = count.map_err(|why| format!("the runtime sees no GPU: {why}"))?;
+    let no_gpu = format!("{} sees no GPU", runtime.path.display());
+    let count = count.map_err(|why| format!("{no_gpu}: {why}"))?;
     let found: DriverResult<Vec<_>> =
         (0..count).map(|ordinal| describe(runtime, ordinal)).collect();
-    Some(found.map_err(|why| why.to_string())?)
-        .filter(|found| !found.is_empty())
-        .ok_or_else(|| "the runtime sees no GPU".to_owned())
+    Some(found.map_err(|why| why.to_string())?).filter(|found| !found.is_empty()).ok_or(no_gpu)
 }
 
 fn describe(runtime: &Runtime, ordinal: i32) -> DriverResult<DeviceInfo> {
@@ -166,18 +165,16 @@ impl Driver for Hip {
     fn launch(&self, kernel: &Kernel, launch: &Launch, arguments: &mut [Vec<u8>]) -> DriverResult {
         let &Launch { grid: [x, y, z], block: [width, height, depth], dynamic_lds, .. } = launch;
         // The runtime copies each explicit argument from the offset that the metadata gives it.
-        let mut packed = vec![0u8; kernel.metadata.argument_bytes.max(1)];
-        for (place, bytes) in kernel.metadata.explicit_arguments().zip(arguments) {
-            packed
-                .iter_mut()
-                .skip(place.offset)
-                .zip(bytes.iter().take(place.size))
-                .for_each(|(slot, byte)| *slot = *byte);
-        }
+        let mut packed = kernel
+            .metadata
+            .pack_arguments(arguments)
+            .map_err(|why| DriverError { call: "packing the arguments", error: why.to_string() })?;
         let (mut size, [pointer_key, size_key, end]) =
             (packed.len(), EXTRA_KEYS.map(ptr::without_provenance_mut::<c_void>));
         let mut extra =
             [pointer_key, packed.as_mut_ptr().cast(), size_key, (&raw mut size).cast(), end];
+        // ROCm 7 refuses a buffer for a kernel that has only hidden arguments.
+        let extra = if arguments.is_empty() { ptr::null_mut() } else { extra.as_mut_ptr() };
         call!(
             self.0,
             hipModuleLaunchKernel(
@@ -191,7 +188,7 @@ impl Driver for Hip {
                 dynamic_lds,
                 ptr::null_mut(),
                 ptr::null_mut(),
-                extra.as_mut_ptr()
+                extra
             )
         )
     }

@@ -1,6 +1,7 @@
 //! Loading the HIP runtime, whichever version is installed, and checking its calls.
 
 use std::env;
+use std::error::Error;
 use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -25,6 +26,8 @@ type SetLimit = unsafe extern "C" fn(c_uint, usize) -> hipError_t;
 
 pub(super) struct Runtime {
     pub library: Library,
+    /// The library's file, or its name if the system's loader found it.
+    pub path: PathBuf,
     get_properties: (GetProperties, usize),
     /// ROCm 5.2 has no way to set the stack.
     set_limit: Option<SetLimit>,
@@ -49,6 +52,25 @@ macro_rules! query {
 }
 pub(super) use {call, query};
 
+/// Tries `ROCM_PATH`, the system's loader and `/opt/rocm`, in that order.
+fn open_library() -> Result<(libloading::Library, PathBuf), String> {
+    let within = |root: PathBuf| LIBRARY_NAMES.map(|name| root.join("lib").join(name));
+    let chosen = env::var_os("ROCM_PATH").into_iter().flat_map(|root| within(root.into()));
+    for path in chosen.chain(LIBRARY_NAMES.map(PathBuf::from)).chain(within("/opt/rocm".into())) {
+        // SAFETY: HIP's initialisers are fit to run in any process.
+        match unsafe { libloading::Library::new(&path) } {
+            Ok(library) => return Ok((library, path)),
+            // Going on to another runtime would hide that this one is broken.
+            Err(why) if path.exists() => {
+                let reason = why.source().unwrap_or(&why);
+                return Err(format!("{} cannot be loaded: {reason}", path.display()));
+            }
+            Err(_) => {}
+        }
+    }
+    Err("the HIP runtime, libamdhip64.so, is not installed (ROCM_PATH can say where it is)".into())
+}
+
 impl Runtime {
     /// The runtime, loaded once and never unloaded: it starts threads of its own.
     pub(super) fn get() -> Result<&'static Self, String> {
@@ -57,21 +79,15 @@ impl Runtime {
     }
 
     fn load() -> Result<Self, String> {
-        let within = |root: PathBuf| LIBRARY_NAMES.map(|name| root.join("lib").join(name));
-        let chosen = env::var_os("ROCM_PATH").into_iter().flat_map(|root| within(root.into()));
-        let mut candidates =
-            chosen.chain(LIBRARY_NAMES.map(PathBuf::from)).chain(within("/opt/rocm".into()));
+        let (found, path) = open_library()?;
         // SAFETY: this is HIP's library, so each symbol has the type that its header gives it. The
         // function pointers are kept beside the library, which is never unloaded.
         unsafe {
-            let found = candidates.find_map(|path| libloading::Library::new(&path).ok());
-            let found = found.ok_or(
-                "the HIP runtime, libamdhip64.so, is not installed (ROCM_PATH can say where it is)",
-            )?;
             let get_properties = PROPERTY_LAYOUTS.iter().find_map(|&(name, offset)| {
                 Some((*found.get::<GetProperties>(name).ok()?, offset))
             });
             Ok(Self {
+                path,
                 get_properties: get_properties
                     .ok_or("the HIP runtime has no hipGetDeviceProperties")?,
                 set_limit: found.get::<SetLimit>("hipDeviceSetLimit").ok().map(|symbol| *symbol),

@@ -1,0 +1,14 @@
+//! A stand-in for `libamdhip64.so`, so that tests can drive the `hip` device without a GPU.
+//!
+//! It has one GPU, which `emu` plays, and it refuses what HIP's source refuses. The variable
+//! `STAND_IN_HIP` says which runtime and which GPU it is, as in `6.3 gfx942:sramecc+:xnack-`.
+//!
+//! | runtime | newest code object | a kernel's fault | dynamic stack |
+//! | --- | --- | --- | --- |
+//! | 5.2 | 4 | aborts the process | cannot be set |
+//! | 6.0 to 6.3 | 5, and 6 from 6.3 on | aborts the process | cut to 16 KiB |
+//! | 7 | 6 | fails every later call | refused above the hardware's limit |
+
+mod exports;
+mod gpu;
+mod status;

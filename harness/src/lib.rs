@@ -15,7 +15,9 @@ pub use device::{
     Code, Device, DeviceInfo, DeviceType, Execution, Failure, Gpu, Mode, Observed, Probe,
 };
 pub use matrix::{Case, Selection, TargetChoice};
-pub use run::{Compiler, Form, Loss, Request, Response, Server, Settings, Stopped, Workers, run};
+pub use run::{
+    Cache, Compiler, Form, Loss, Request, Response, Server, Settings, Stopped, Workers, run,
+};
 pub use suite::{Axes, Mistake, Suite};
 
 /// The same cases on every run, so that CI cannot fail by chance.

@@ -11,7 +11,8 @@ use lowering::{Build, Interface, Lowering, Toolchain};
 use results::Cause;
 
 use super::protocol::{Answer, Compiled, Form, FrontEnd, Input, Job, Ran, Task};
-use super::{Request, Response};
+use super::reuse::Reuse;
+use super::{Cache, Request, Response};
 use crate::data::{POISON, Values, compare, write_npy};
 use crate::program::BufferSpec;
 use crate::{Device, DeviceInfo, DeviceType, Execution, Failure};
@@ -22,6 +23,7 @@ const LONGEST_LIMIT: Duration = Duration::from_secs(365 * 24 * 3600);
 /// Answers requests, in a process that may die of them.
 pub struct Server {
     toolchain: Toolchain,
+    reuse: Reuse,
     types: &'static [DeviceType],
     /// The GPU that this worker launches on, whichever of its model a request names.
     gpu: Option<DeviceInfo>,
@@ -31,10 +33,11 @@ pub struct Server {
 impl Server {
     pub fn new(
         toolchain: Toolchain,
+        cache: Cache,
         types: &'static [DeviceType],
         gpu: Option<DeviceInfo>,
     ) -> Self {
-        Self { toolchain, types, gpu, open: Vec::new() }
+        Self { toolchain, reuse: Reuse::new(cache), types, gpu, open: Vec::new() }
     }
 
     pub fn serve(&mut self, Request(task): &Request) -> Response {
@@ -43,8 +46,8 @@ impl Server {
                 self.device_type(name).and_then(|found| (found.find)(&self.toolchain)),
             ),
             Task::FrontEnd(request) => Answer::Compiled(self.front_end(request).map(Arc::new)),
-            Task::Build(Input { name, ir, build, toolchain }) => Answer::Built(
-                self.toolchain.with(toolchain).build(&ir.ir, name, build).map(Arc::new),
+            Task::Build(input) => Answer::Built(
+                self.reuse.build(&self.toolchain.with(&input.toolchain), input).map(Arc::new),
             ),
             Task::Print(input, form) => Answer::Printed(self.print(input, *form)),
             Task::Survey(Input { name, ir, build, toolchain }) => Answer::Surveyed(
@@ -58,9 +61,13 @@ impl Server {
     }
 
     fn front_end(&self, request: &FrontEnd) -> Result<Compiled, lowering::Error> {
-        let &FrontEnd { ref source, target, opt, code_object, is_reference, .. } = request;
         let toolchain = self.toolchain.with(&request.toolchain);
-        let toolchain = if is_reference { toolchain.independent() } else { toolchain };
+        let toolchain = if request.is_reference { toolchain.independent() } else { toolchain };
+        self.reuse.front_end(&toolchain, request, || Self::compile(&toolchain, request))
+    }
+
+    fn compile(toolchain: &Toolchain, request: &FrontEnd) -> Result<Compiled, lowering::Error> {
+        let &FrontEnd { ref source, target, opt, code_object, is_reference, .. } = request;
         let mut ir = toolchain.front_end(source, target, opt, code_object)?;
         if !is_reference && !toolchain.is_in_process() {
             return Ok(Compiled { ir, interface: Interface::default() });

@@ -97,6 +97,22 @@ impl Toolchain {
     ///
     /// LLVM ends the process on some valid input. Call this in a process that may die.
     pub fn build(&self, ir: &[u8], name: &str, build: &Build) -> Result<Artifact, Error> {
+        self.build_through(ir, name, build, |_, _, generate| generate())
+    }
+
+    /// [`Toolchain::build`], with a say for `memo` once the lowering is done. It gets the lowered
+    /// bitcode, the plan, and the rest of the build, which it need not call if it knows the result.
+    pub fn build_through(
+        &self,
+        ir: &[u8],
+        name: &str,
+        build: &Build,
+        memo: impl FnOnce(
+            &[u8],
+            &Option<Plan>,
+            &mut dyn FnMut() -> Result<Artifact, Error>,
+        ) -> Result<Artifact, Error>,
+    ) -> Result<Artifact, Error> {
         if self.driver != Driver::Clang {
             return self.finish(self.baseline_code(ir, build)?, None, build);
         }
@@ -107,18 +123,34 @@ impl Toolchain {
             }
             lowered => lowered?,
         };
-        let known = (module.bitcode(), Interface::of(&module));
+        let bitcode = module.bitcode();
+        let untouched = is_untouched.then_some(ir);
+        memo(&bitcode, &plan, &mut || {
+            self.build_lowered(&mut module, bitcode.clone(), plan.clone(), untouched, build)
+        })
+    }
+
+    /// `untouched` is the IR as it came, if `llc` is to have that.
+    fn build_lowered(
+        &self,
+        module: &mut Module,
+        bitcode: Vec<u8>,
+        plan: Option<Plan>,
+        untouched: Option<&[u8]>,
+        build: &Build,
+    ) -> Result<Artifact, Error> {
+        let known = (bitcode, Interface::of(module));
         if build.strip {
             module.strip_debug_info();
         }
-        let generated = match self.uses_llc() {
-            true if is_untouched => self.generate_by_llc(ir, build)?,
-            true => self.generate_by_llc(&module.bitcode(), build)?,
-            false => self.generate(&mut module, name, build)?,
+        let generated = match (self.uses_llc(), untouched) {
+            (true, Some(ir)) => self.generate_by_llc(ir, build)?,
+            (true, None) => self.generate_by_llc(&module.bitcode(), build)?,
+            (false, _) => self.generate(module, build)?,
         };
         let mut artifact = self.finish(generated, Some(known), build)?;
         if let Some(plan) = &plan {
-            let accountant = Accountant::new(plan, &module, build.target, self.uses_llc());
+            let accountant = Accountant::new(plan, module, build.target, self.uses_llc());
             for (position, kernel) in module.kernels().enumerate() {
                 artifact.lds.entry(kernel.name()).and_modify(|usage| {
                     usage.planned = plan.get(&kernel.name()).map(|planned| planned.bytes);
@@ -130,12 +162,13 @@ impl Toolchain {
         Ok(Artifact { plan, warnings: module.take_warnings(), ..artifact })
     }
 
-    fn generate(&self, module: &mut Module, name: &str, build: &Build) -> Result<Generated, Error> {
+    fn generate(&self, module: &mut Module, build: &Build) -> Result<Generated, Error> {
         let machine = Machine::new(build.target, build.opt)?;
         if build.target.vendor() == Vendor::Nvidia {
             return Ok(Generated { code_object: None, assembly: Some(machine.assembly(module)?) });
         }
-        let copy = build.assembly.then(|| Module::parse(&module.bitcode(), name)).transpose()?;
+        let copy =
+            build.assembly.then(|| Module::parse(&module.bitcode(), "lowered")).transpose()?;
         Ok(Generated {
             code_object: Some(self.link(&machine.object(module)?)?),
             assembly: copy.map(|mut copy| machine.assembly(&mut copy)).transpose()?,

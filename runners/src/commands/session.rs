@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::thread;
 use std::time::Duration;
+use std::{env, thread};
 
-use harness::{Axes, Probe, Selection, Settings, Suite, Workers};
+use harness::{Axes, Cache, Probe, Selection, Settings, Suite, Workers};
 use itertools::Itertools;
 use lowering::names::suggest;
 use lowering::{Overrides, Toolchain};
@@ -17,6 +17,8 @@ use crate::cli::{CaseArguments, Environment};
 use crate::devices;
 use crate::outcome::Exit;
 use crate::workers::Pool;
+
+const CACHE_BYTES: u64 = 2 << 30;
 
 /// Starting a driver can take many seconds on a machine with many GPUs.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(120);
@@ -46,7 +48,15 @@ impl Session {
             .map_or_else(|| thread::available_parallelism().map_or(1, NonZero::get), usize::from);
         let scratch = TempDir::with_prefix("wavecheck-")
             .map_err(|why| Exit::unusable(format!("cannot make a temporary folder: {why}")))?;
-        let pool = Arc::new(Pool::new(toolchain.clone(), jobs));
+        // Without the lasting cache, the workers still share one for as long as the run lasts.
+        let lasting = user_cache_folder()
+            .filter(|_| !environment.no_cache)
+            .map(|folder| folder.join("wavecheck"));
+        let cache = Cache::new(
+            lasting.unwrap_or_else(|| scratch.path().to_owned()).join("artefacts"),
+            CACHE_BYTES,
+        );
+        let pool = Arc::new(Pool::new(toolchain.clone(), cache, jobs));
         let interrupted = Arc::clone(&pool);
         ctrlc::set_handler(move || interrupted.stop()).map_err(Exit::unusable)?;
         Ok(Self {
@@ -170,4 +180,10 @@ impl Drop for Session {
         // The signal handler keeps the pool alive, so its workers have to be told.
         self.pool.stop();
     }
+}
+
+fn user_cache_folder() -> Option<PathBuf> {
+    let named =
+        env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    named.or_else(|| Some(env::home_dir()?.join(".cache")))
 }

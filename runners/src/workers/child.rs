@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 use std::{fs, thread};
 
-use harness::{DeviceInfo, Request, Server};
+use harness::{Cache, DeviceInfo, Request, Server};
 use lowering::Toolchain;
 use rustix::process::{Resource, Rlimit, Signal, kill_current_process_group, setrlimit};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,7 @@ const STACK_BYTES: usize = 256 << 20;
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Setup {
     pub toolchain: Toolchain,
+    pub cache: Cache,
     /// The GPU that this worker launches on.
     pub gpu: Option<DeviceInfo>,
     /// The worker's temporary folder.
@@ -42,7 +43,7 @@ pub(crate) fn serve() -> Outcome {
 fn answer_requests() -> io::Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut incoming = BufReader::new(socket.try_clone()?);
-    let Setup { toolchain, gpu, scratch } =
+    let Setup { toolchain, cache, gpu, scratch } =
         rmp_serde::from_read(&mut incoming).map_err(io::Error::other)?;
 
     // This thread keeps reading while the other works, so it sees at once when the parent is gone,
@@ -56,7 +57,7 @@ fn answer_requests() -> io::Result<()> {
         _ = kill_current_process_group(Signal::KILL);
     });
     let server = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        let mut server = Server::new(toolchain, devices::TYPES, gpu);
+        let mut server = Server::new(toolchain, cache, devices::TYPES, gpu);
         requests.iter().for_each(|request| _ = send(&socket, &server.serve(&request)));
     });
     server?.join().map_err(|_| io::Error::other("it has panicked"))

@@ -6,7 +6,7 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use harness::{DeviceInfo, Loss, Request, Response, Workers};
+use harness::{Cache, DeviceInfo, Loss, Request, Response, Workers};
 use lowering::Toolchain;
 use rustix::process::Pid;
 
@@ -14,6 +14,7 @@ use super::process::{Worker, kill};
 
 pub(crate) struct Pool {
     toolchain: Toolchain,
+    cache: Cache,
     state: Mutex<State>,
     seat_freed: Condvar,
 }
@@ -43,9 +44,9 @@ impl Seat {
 }
 
 impl Pool {
-    pub(crate) fn new(toolchain: Toolchain, jobs: usize) -> Self {
+    pub(crate) fn new(toolchain: Toolchain, cache: Cache, jobs: usize) -> Self {
         let state = State { seats: (0..jobs).map(|_| Seat::default()).collect(), stopped: false };
-        Self { toolchain, state: Mutex::new(state), seat_freed: Condvar::new() }
+        Self { toolchain, cache, state: Mutex::new(state), seat_freed: Condvar::new() }
     }
 
     /// Adds a seat for each of `devices` that is a GPU.
@@ -83,7 +84,7 @@ impl Pool {
             // One that was killed while it was idle is no case's fault.
             let worker = match seat.idle.take_if(Worker::is_alive) {
                 Some(worker) => worker,
-                None => Worker::start(&self.toolchain, seat.gpu.as_ref())
+                None => Worker::start(&self.toolchain, &self.cache, seat.gpu.as_ref())
                     .map_err(|why| Loss::Died(format!("cannot start a worker: {why}")))?,
             };
             seat.busy = Some(worker.group());

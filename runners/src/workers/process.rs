@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use harness::{DeviceInfo, Loss, Request, Response};
+use harness::{Cache, DeviceInfo, Loss, Request, Response};
 use itertools::Itertools;
 use lowering::Toolchain;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -29,7 +29,11 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub(super) fn start(toolchain: &Toolchain, gpu: Option<&DeviceInfo>) -> io::Result<Self> {
+    pub(super) fn start(
+        toolchain: &Toolchain,
+        cache: &Cache,
+        gpu: Option<&DeviceInfo>,
+    ) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let scratch = TempDir::with_prefix("wavecheck-")?;
         let log = File::options().append(true).create(true).open(scratch.path().join("log"))?;
@@ -46,6 +50,7 @@ impl Worker {
             .spawn()?;
         let setup = Setup {
             toolchain: toolchain.clone(),
+            cache: cache.clone(),
             gpu: gpu.cloned(),
             scratch: scratch.path().to_owned(),
         };

@@ -90,3 +90,110 @@ __WAVECHECK_INLINE T atomicCAS(T* address, typename __wavecheck_same<T>::type ex
 
 template <class A, class B> __WAVECHECK_INLINE auto min(A a, B b) -> decltype(a + b) { return b < a ? b : a; }
 template <class A, class B> __WAVECHECK_INLINE auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
+
+// Bits.
+__WAVECHECK_INLINE int __popc(unsigned x) { return __builtin_popcount(x); }
+__WAVECHECK_INLINE int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+__WAVECHECK_INLINE int __clz(int x) { return __builtin_clzg((unsigned)x, 32); }
+__WAVECHECK_INLINE int __clzll(long long x) { return __builtin_clzg((unsigned long long)x, 64); }
+__WAVECHECK_INLINE int __ffs(int x) { return __builtin_ffs(x); }
+__WAVECHECK_INLINE int __ffsll(long long x) { return __builtin_ffsll(x); }
+__WAVECHECK_INLINE unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
+__WAVECHECK_INLINE unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
+__WAVECHECK_INLINE int __mulhi(int a, int b) { return (long long)a * b >> 32; }
+__WAVECHECK_INLINE unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+#define __WAVECHECK_BIT_CAST(name, From, To)                                                       \
+  __WAVECHECK_INLINE To name(From x) { return __builtin_bit_cast(To, x); }
+__WAVECHECK_BIT_CAST(__float_as_int, float, int)
+__WAVECHECK_BIT_CAST(__float_as_uint, float, unsigned)
+__WAVECHECK_BIT_CAST(__int_as_float, int, float)
+__WAVECHECK_BIT_CAST(__uint_as_float, unsigned, float)
+__WAVECHECK_BIT_CAST(__double_as_longlong, double, long long)
+__WAVECHECK_BIT_CAST(__longlong_as_double, long long, double)
+
+// Votes and shuffles. A mask has one bit for each lane of a wave.
+constexpr int warpSize = __WAVECHECK_WAVE_SIZE;
+enum __wavecheck_shuffle { __wavecheck_up, __wavecheck_down, __wavecheck_xor, __wavecheck_index };
+
+#ifdef __AMDGCN__
+typedef unsigned long long __wavecheck_mask;
+__WAVECHECK_INLINE unsigned __lane_id() { return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0)); }
+__WAVECHECK_INLINE __wavecheck_mask __ballot_sync(__wavecheck_mask mask, int vote) {
+  return mask & __builtin_amdgcn_ballot_w64(vote);
+}
+__WAVECHECK_INLINE __wavecheck_mask __activemask() { return __ballot_sync(~0ull, 1); }
+template <__wavecheck_shuffle mode>
+__WAVECHECK_INLINE int __wavecheck_shuffle_word(__wavecheck_mask, int word, int by, int width) {
+  const int lane = __lane_id(), first = lane & -width;
+  const int source = mode == __wavecheck_up     ? lane - by
+                     : mode == __wavecheck_down ? lane + by
+                     : mode == __wavecheck_xor  ? lane ^ by
+                                                : first + (by & (width - 1));
+  const bool in_range = mode == __wavecheck_up ? source >= first : source < first + width;
+  return __builtin_amdgcn_ds_bpermute(4 * (in_range ? source : lane), word);
+}
+#else
+typedef unsigned __wavecheck_mask;
+__WAVECHECK_INLINE unsigned __lane_id() { return __nvvm_read_ptx_sreg_laneid(); }
+__WAVECHECK_INLINE __wavecheck_mask __ballot_sync(__wavecheck_mask mask, int vote) { return __nvvm_vote_ballot_sync(mask, vote); }
+__WAVECHECK_INLINE __wavecheck_mask __activemask() { return __nvvm_activemask(); }
+template <__wavecheck_shuffle mode>
+__WAVECHECK_INLINE int __wavecheck_shuffle_word(__wavecheck_mask mask, int word, int by, int width) {
+  const int segment = (warpSize - width) << 8;
+  if constexpr (mode == __wavecheck_up) return __nvvm_shfl_sync_up_i32(mask, word, by, segment);
+  if constexpr (mode == __wavecheck_down) return __nvvm_shfl_sync_down_i32(mask, word, by, segment | 31);
+  if constexpr (mode == __wavecheck_xor) return __nvvm_shfl_sync_bfly_i32(mask, word, by, segment | 31);
+  return __nvvm_shfl_sync_idx_i32(mask, word, by, segment | 31);
+}
+#endif
+
+__WAVECHECK_INLINE int __any_sync(__wavecheck_mask mask, int vote) { return __ballot_sync(mask, vote) != 0; }
+__WAVECHECK_INLINE int __all_sync(__wavecheck_mask mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
+__WAVECHECK_INLINE __wavecheck_mask __ballot(int vote) { return __ballot_sync(__activemask(), vote); }
+__WAVECHECK_INLINE int __any(int vote) { return __any_sync(__activemask(), vote); }
+__WAVECHECK_INLINE int __all(int vote) { return __all_sync(__activemask(), vote); }
+
+template <__wavecheck_shuffle mode, class T>
+__WAVECHECK_INLINE T __wavecheck_shuffle_value(__wavecheck_mask mask, T value, int by, int width) {
+  static_assert(sizeof(T) <= 8, "a shuffle moves at most 8 bytes");
+  if constexpr (sizeof(T) == 1) {
+    return (T)__wavecheck_shuffle_word<mode>(mask, value, by, width);
+  } else if constexpr (sizeof(T) == 2) {
+    return __builtin_bit_cast(T, (short)__wavecheck_shuffle_word<mode>(mask, __builtin_bit_cast(short, value), by, width));
+  } else if constexpr (sizeof(T) == 4) {
+    return __builtin_bit_cast(T, __wavecheck_shuffle_word<mode>(mask, __builtin_bit_cast(int, value), by, width));
+  } else {
+    const auto bits = __builtin_bit_cast(unsigned long long, value);
+    const unsigned long long low = (unsigned)__wavecheck_shuffle_word<mode>(mask, bits, by, width);
+    const unsigned long long high = (unsigned)__wavecheck_shuffle_word<mode>(mask, bits >> 32, by, width);
+    return __builtin_bit_cast(T, high << 32 | low);
+  }
+}
+#define __WAVECHECK_SHUFFLE(name, mode)                                                            \
+  template <class T> __WAVECHECK_INLINE T name##_sync(__wavecheck_mask mask, T value, int by, int width = warpSize) { \
+    return __wavecheck_shuffle_value<mode>(mask, value, by, width);                                \
+  }                                                                                                \
+  template <class T> __WAVECHECK_INLINE T name(T value, int by, int width = warpSize) {            \
+    return name##_sync(__activemask(), value, by, width);                                          \
+  }
+__WAVECHECK_SHUFFLE(__shfl, __wavecheck_index)
+__WAVECHECK_SHUFFLE(__shfl_up, __wavecheck_up)
+__WAVECHECK_SHUFFLE(__shfl_down, __wavecheck_down)
+__WAVECHECK_SHUFFLE(__shfl_xor, __wavecheck_xor)
+
+// Barriers that vote. AMD has no instruction for them, so they take 4 bytes of LDS there.
+#ifdef __AMDGCN__
+__WAVECHECK_INLINE int __syncthreads_count(int vote) {
+  __shared__ int votes;
+  __syncthreads();
+  atomicExch(&votes, 0);
+  __syncthreads();
+  if (vote) atomicAdd(&votes, 1);
+  __syncthreads();
+  return votes;
+}
+#else
+__WAVECHECK_INLINE int __syncthreads_count(int vote) { return __nvvm_bar0_popc(vote); }
+#endif
+__WAVECHECK_INLINE int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
+__WAVECHECK_INLINE int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }

@@ -1,0 +1,11 @@
+//! Tests of the `sim` device, on kernels that clang compiles for both vendors.
+
+mod faults;
+mod placed;
+mod programs;
+mod races;
+mod sampling;
+mod semantics;
+mod support;
+mod undefined;
+mod waves;

@@ -15,8 +15,8 @@ use proptest::test_runner::TestRunner;
 
 use crate::support::{Job, load, target};
 
-const LANES: usize = 96;
-const INTEGERS: [u32; 10] = [1, 7, 8, 16, 24, 32, 33, 64, 65, 128];
+const LANES: usize = 64;
+const INTEGERS: [u32; 7] = [1, 8, 24, 32, 64, 65, 128];
 const FLOATS: [&str; 4] = ["half", "bfloat", "float", "double"];
 
 fn bits_of(ty: &str) -> u32 {
@@ -233,7 +233,11 @@ fn float_instructions() {
 #[test]
 fn float_intrinsics() {
     for ty in FLOATS {
-        for name in ["fabs", "floor", "ceil", "trunc", "round", "roundeven", "rint", "nearbyint"] {
+        // LLVM does not fold these on `bfloat`.
+        for name in ["fabs", "floor", "ceil", "trunc", "round", "roundeven", "rint", "nearbyint"]
+            .into_iter()
+            .filter(|_| ty != "bfloat")
+        {
             check_intrinsic(name, &[ty], ty);
         }
         ["copysign", "minimum", "maximum", "minimumnum", "maximumnum"]

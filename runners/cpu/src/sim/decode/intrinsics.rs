@@ -8,8 +8,6 @@ use super::emitter::Scalar;
 use super::float::{self, float_kind};
 use super::integer::IntegerOp;
 use super::shape::{self, Decoded, Unsupported};
-use crate::arith::int;
-use crate::sim::formula::{Spread, formula};
 use crate::sim::program::{Action, Special};
 
 /// A call of an intrinsic.
@@ -190,25 +188,20 @@ impl<'m> Decoder<'_, 'm> {
                 self.emit.integer(name, a, &[])?
             }
             (_, [a, b]) if IntegerOp::named(name).is_some() => self.emit.integer(name, a, b)?,
-            ("fshl" | "fshr", [[_], ..]) => {
-                let funnel = match name {
-                    "fshl" => formula!(|[high, low, by, _], width| int::funnel_left(
-                        high,
-                        low,
-                        by,
-                        width as u32
-                    )),
-                    _ => formula!(|[high, low, by, _], width| int::funnel_right(
-                        high,
-                        low,
-                        by,
-                        width as u32
-                    )),
-                };
-                vec![
-                    self.emit
-                        .compute(funnel.giving(width).spreading(Spread::Moved), &inputs.concat()),
-                ]
+            ("fshl" | "fshr", [high, low, amount]) => {
+                let whole = self.emit.regroup(
+                    &[Scalar::constant(width.into(), 64)],
+                    0,
+                    &shape::limbs(width),
+                );
+                let amount = self.emit.integer("urem", amount, &whole)?;
+                let rest = self.emit.integer("sub", &whole, &amount)?;
+                let (left, right) = if name == "fshl" { (amount, rest) } else { (rest, amount) };
+                let (high, low) = (
+                    self.emit.integer("shl", high, &left)?,
+                    self.emit.integer("lshr", low, &right)?,
+                );
+                self.emit.integer("or", &high, &low)?
             }
             ("scmp" | "ucmp", [a, b]) if width <= 64 => {
                 let less = if name == "scmp" { IntPredicate::SLT } else { IntPredicate::ULT };

@@ -4,5 +4,7 @@ mod damage;
 mod differential;
 mod faults;
 mod instructions;
+#[path = "../common/job.rs"]
+mod job;
 mod launches;
 mod support;

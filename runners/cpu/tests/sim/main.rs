@@ -1,6 +1,8 @@
 //! Tests of the `sim` device, on kernels that clang compiles for both vendors.
 
 mod faults;
+#[path = "../common/job.rs"]
+mod job;
 mod placed;
 mod programs;
 mod races;

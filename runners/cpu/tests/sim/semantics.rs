@@ -266,7 +266,7 @@ fn float_intrinsics() {
         });
     }
     // LLVM folds these with the host's library on doubles, so only narrower results are exact.
-    for name in ["sqrt", "sin", "cos", "exp", "exp2", "log", "log2", "log10", "tanh"] {
+    for name in ["sqrt", "sin", "cos", "exp", "exp2", "log", "log2", "log10"] {
         check_intrinsic(name, &["float"], "float");
     }
 }

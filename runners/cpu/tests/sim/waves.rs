@@ -6,8 +6,10 @@ use crate::support::Job;
 
 const WAVES: [(&str, i32); 3] = [("gfx942", 64), ("gfx1100", 32), ("sm_90", 32)];
 
-/// Checks one expression of the thread's index `t` for each function of it and the wave size.
-fn check<const N: usize>(cases: [(&str, fn(i32, i32) -> i32); N]) {
+/// An expression in the thread's index `t`, and its value given `t` and the wave size.
+type Case = (&'static str, fn(i32, i32) -> i32);
+
+fn check<const N: usize>(cases: [Case; N]) {
     let stores: String = cases
         .iter()
         .enumerate()

@@ -68,14 +68,13 @@ impl Cpu<'_, '_> {
         let (Conflict { lane, offset, earlier }, format) = (conflict, self.grid.format);
         let (own, event, thread) =
             (view.record(lane), format.unpack(earlier), self.wave.first_thread as usize + lane);
-        match &mut self.common.observers {
-            None if self.program.can_synchronise => return Err(Lesson::TrackOrder.into()),
-            Some(observers) => {
-                if observers.knows(&lock(&self.grid.graph), thread, is_volatile, &event) {
-                    return Ok(());
-                }
-            }
-            None => {}
+        if self.common.observers.is_none() && self.program.can_synchronise {
+            return Err(Lesson::TrackOrder.into());
+        }
+        if let Some(observers) = &mut self.common.observers
+            && observers.knows(&lock(&self.grid.graph), thread, is_volatile, &event)
+        {
+            return Ok(());
         }
         match (view.kind().writes(), event.kind.writes()) {
             (true, true) => return Err(self.race(memory.holder, offset, own, earlier, "").into()),

@@ -247,3 +247,37 @@ fn an_expected_failure_keeps_nothing_and_a_refusal_keeps_what_there_is() {
         "before.ll missing.txt out.init.npy rerun.sh result.json"
     );
 }
+
+#[test]
+fn a_case_whose_repeats_disagree_is_flaky_even_if_expected_to_fail() {
+    let source = r#"extern "C" __global__ void last(volatile int* out) {
+      if (threadIdx.x % 64 == 0) *out = threadIdx.x / 64;
+    }"#;
+    let suite = "matrix: { target: gfx942 }
+tests:
+  - &racing
+    name: racing
+    source: last.hip
+    kernel: last
+    sanitize: false
+    launch: { grid: 1, block: 128 }
+    args: [{ name: out, type: i32, len: 1, expect: 1 }]
+  - { <<: *racing, name: excused, xfail: [{ reason: known }] }
+  - { <<: *racing, name: always-wrong, launch: { grid: 1, block: 64 } }";
+    let project = Project::new(&[("s.yaml", suite), ("last.hip", source)]);
+    let (finished, cases) = project.results("--suite s.yaml --device emu --repeat 16");
+    finished.expect(1, &["of 16 runs failed", "--repeat 16"]);
+    let statuses = cases.iter().map(|case| case.status).collect_vec();
+    assert_eq!(statuses, [Status::Flaky, Status::Flaky, Status::Fail]);
+}
+
+#[test]
+fn two_toolchains_are_compared_from_one_file_or_two() {
+    let project = project(1, "lds: { when: { toolchain: next }, max: 16 }");
+    project.write("s.yaml", project.read("s.yaml") + "\ntoolchains: { stable: {}, next: {} }");
+    project.run(&format!("{RUN} --json r.json")).expect(1, &["3 pass, 1 fail"]);
+    let broken = "s/second[gfx942,lds-args,O2,N=0] on sim: pass -> fail (lds)";
+    project.run("compare r.json --toolchains stable,next").expect(1, &[broken]);
+    project.run("compare r.json r.json --toolchains next,stable").expect(0, &["Fixed (1)"]);
+    project.run("compare r.json --toolchains stable,nxt").expect(2, &["no toolchain `nxt`"]);
+}

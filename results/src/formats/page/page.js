@@ -44,7 +44,8 @@ function present(children) {
  * @param {Child[]} children
  */
 function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
+  const made = document.createElement(tag);
+  Object.assign(made, properties);
   made.append(...present(children));
   return made;
 }
@@ -271,7 +272,8 @@ function layoutPicture(cell, scale, hues) {
   const box = (/** @type {Variable} */ [name, offset, size]) => {
     // Steps of the golden angle keep any number of hues apart.
     if (!hues.has(name)) hues.set(name, 210 + hues.size * 137.5);
-    const made = element("div", { className: "variable", title: `${name}: ${size} bytes at ${offset}` }, name);
+    const title = `${name}: ${size} bytes at ${offset}`;
+    const made = element("div", { className: "variable", title }, name.split("::").at(-1));
     made.style.left = `${(100 * offset) / extent}%`;
     made.style.width = `${(100 * size) / extent}%`;
     made.style.background = `hsl(${hues.get(name)} 65% 76%)`;

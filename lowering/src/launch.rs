@@ -1,5 +1,7 @@
 //! What any device needs in order to run compiled kernels: memory, and launches over it.
 
+use std::ops::Range;
+
 /// A buffer, or a `__device__` or `__constant__` variable, that lives across launches.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Buffer {
@@ -13,8 +15,8 @@ pub struct Buffer {
     pub element_size: usize,
     /// What the first launch finds in it.
     pub start: Start,
-    /// Whether the contents after the last launch are checked.
-    pub read_back: bool,
+    /// The bytes that are checked after the last launch, if any are.
+    pub read_back: Option<Range<usize>>,
 }
 
 /// What a [`Buffer`] holds before the first launch.

@@ -175,15 +175,9 @@ fn buffer(spec: &BufferSpec, symbol: Option<String>, job: &Job) -> Result<Buffer
             if spec.is_global { Start::Initializer } else { Start::Poisoned },
         ),
     };
-    let read_back = spec.expect.is_some();
-    Ok(Buffer {
-        name: spec.name.clone(),
-        symbol,
-        bytes,
-        element_size: spec.element.size(),
-        start,
-        read_back,
-    })
+    let (size, checked) = (spec.element.size(), spec.expect.as_ref().map(|it| &it.criteria.range));
+    let read_back = checked.map(|elements| elements.start * size..elements.end * size);
+    Ok(Buffer { name: spec.name.clone(), symbol, bytes, element_size: size, start, read_back })
 }
 
 fn expected(spec: &BufferSpec, index: usize, job: &Job) -> Result<Option<Vec<u8>>, String> {

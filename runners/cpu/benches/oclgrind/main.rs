@@ -134,13 +134,13 @@ impl Workload {
     /// The median CPU and wall time of a whole run, decoding included.
     fn sim_seconds(&self, module: &Module, target: Target, threads: usize) -> Outcome<[f64; 2]> {
         let expected = bytes((self.expected)(self.threads()));
-        let buffer = |name: &str, bytes| Buffer {
+        let buffer = |name: &str, bytes: Vec<u8>| Buffer {
             name: name.to_owned(),
             symbol: None,
+            read_back: (name == "out").then_some(0..bytes.len()),
             bytes,
             element_size: 4,
             start: Start::Given,
-            read_back: name == "out",
         };
         let arguments = (0..2)
             .map(|buffer| Argument {

@@ -55,7 +55,7 @@ pub fn run(
 
     for ((buffer, object), variable) in buffers.iter_mut().zip(objects).zip(variables) {
         match variable {
-            _ if !buffer.read_back => {}
+            _ if buffer.read_back.is_none() => {}
             Some(extent) => {
                 buffer.bytes =
                     extent.map(|offset| module.memory().store.read(offset, 1) as u8).collect()

@@ -44,10 +44,12 @@ pub fn run(
             break finished;
         }
     };
-    for (buffer, memory) in buffers.iter().zip(&memory).filter(|(buffer, _)| buffer.read_back) {
+    for (buffer, memory) in buffers.iter().zip(&memory) {
         require_defined(buffer, memory, coverage)?;
     }
-    for (buffer, memory) in buffers.iter_mut().zip(&memory).filter(|(buffer, _)| buffer.read_back) {
+    for (buffer, memory) in
+        buffers.iter_mut().zip(&memory).filter(|(buffer, _)| buffer.read_back.is_some())
+    {
         memory.object.store.copy_out(&mut buffer.bytes);
     }
     Ok(coverage)
@@ -206,7 +208,12 @@ fn check_limits(
 }
 
 fn require_defined(buffer: &Buffer, memory: &Memory, coverage: Coverage) -> Result<(), Finding> {
-    let mut undefined = memory.object.store.undefined_bytes(buffer.bytes.len() as u64);
+    let Some(checked) = &buffer.read_back else { return Ok(()) };
+    let mut undefined = memory
+        .object
+        .store
+        .undefined_bytes(checked.end as u64)
+        .filter(|&offset| offset >= checked.start as u64);
     // A sample leaves most of a result unwritten.
     let Some(offset) =
         undefined.find(|&offset| coverage == Coverage::Whole || memory.note_at(offset).is_some())

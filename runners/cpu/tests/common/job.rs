@@ -36,10 +36,10 @@ impl Job {
         self.buffers.push(Buffer {
             name: name.to_owned(),
             symbol: None,
+            read_back: Some(0..bytes.len()),
             bytes,
             element_size: 4,
             start,
-            read_back: true,
         });
         self
     }

@@ -127,7 +127,7 @@ fn dynamic_lds_atomics_and_module_variables_across_launches() {
         bytes: vec![0; 12],
         element_size: 4,
         start: Start::Initializer,
-        read_back: true,
+        read_back: Some(0..12),
     };
     let job = Job::new(5, 128).with(|job| {
         job.buffers.push(totals);

@@ -89,7 +89,7 @@ impl<D: Driver> Device for GpuDevice<D> {
 
         for (resident, buffer) in residents.iter().zip(buffers) {
             resident.check_guards(buffer)?;
-            if buffer.read_back {
+            if buffer.read_back.is_some() {
                 driver.download(resident.address, &mut buffer.bytes)?;
             }
         }

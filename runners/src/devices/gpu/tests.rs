@@ -102,7 +102,7 @@ fn run(
         bytes: vec![10; 4],
         element_size: 2,
         start,
-        read_back: true,
+        read_back: Some(0..4),
     }];
     let arguments = vec![
         Argument { bytes: vec![0; 8], pointers: vec![Pointer { at: 0, buffer: 0, offset: 0 }] },

@@ -13,17 +13,20 @@ use crate::{Error, Vendor};
 pub(super) const NEEDS_SDK: &str = "wavecheck-needs-the-sdk";
 
 const CORE: (&str, &str) = ("wavecheck_prelude.h", include_str!("prelude.h"));
-const LIBRARY: [(&str, &str); 4] = [
+const LIBRARY: [(&str, &str); 5] = [
     ("wavecheck_vectors.h", include_str!("headers/vectors.h")),
     ("wavecheck_maths.h", include_str!("headers/maths.h")),
     ("wavecheck_half.h", include_str!("headers/half.h")),
     ("wavecheck_runtime.h", include_str!("headers/runtime.h")),
+    NVCC_HOST,
 ];
 const GROUPS: &str = include_str!("headers/groups.h");
+const PROFILER: &str = "extern \"C\" cudaError_t cudaProfilerStart(), cudaProfilerStop();\n";
+const NVCC_HOST: (&str, &str) = ("wavecheck_nvcc_host.h", include_str!("headers/nvcc_host.h"));
 const OLD_HIP: (&str, &str) = ("wavecheck_old_hip.h", include_str!("headers/old_hip.h"));
 
 /// The SDK headers that the library replaces, with what each adds to it.
-const REPLACED: [(Vendor, &str, &str); 16] = [
+const REPLACED: [(Vendor, &str, &str); 17] = [
     (Vendor::Amd, "hip/hip_runtime.h", ""),
     (Vendor::Amd, "hip/hip_runtime_api.h", ""),
     (Vendor::Amd, "hip/hip_vector_types.h", ""),
@@ -35,6 +38,7 @@ const REPLACED: [(Vendor, &str, &str); 16] = [
     (Vendor::Nvidia, "cuda.h", ""),
     (Vendor::Nvidia, "cuda_runtime.h", ""),
     (Vendor::Nvidia, "cuda_runtime_api.h", ""),
+    (Vendor::Nvidia, "cuda_profiler_api.h", PROFILER),
     (Vendor::Nvidia, "device_launch_parameters.h", ""),
     (Vendor::Nvidia, "vector_types.h", ""),
     (Vendor::Nvidia, "cuda_fp16.h", ""),
@@ -79,8 +83,10 @@ impl Headers<'_> {
             Self::Sdk(sdk) => {
                 // CUDA 13 has dropped a header that clang includes up to version 20.
                 scratch.write("sdk/texture_fetch_functions.h", b"")?;
+                // NVIDIA packages this one apart from the runtime.
+                scratch.write("sdk/cuda_profiler_api.h", PROFILER.as_bytes())?;
                 let last_resort = joined("-idirafter", &scratch.path().join("sdk"));
-                ([&sdk.arguments[..], &[last_resort]].concat(), Vec::new())
+                ([&sdk.arguments[..], &[last_resort]].concat(), vec![NVCC_HOST])
             }
         };
         if vendor == Vendor::Nvidia && !matches!(self, Self::Sdk(_)) {

@@ -69,7 +69,11 @@ impl Sdks {
     pub(super) fn use_for(&self, target: Target) -> Option<SdkUse> {
         let root = self.root(target.vendor())?;
         if target.vendor() == Vendor::Nvidia {
-            let arguments = vec![joined("--cuda-path=", root)];
+            // From CUDA 13 on, nvcc searches this folder too.
+            let arguments = vec![
+                joined("--cuda-path=", root),
+                joined("-idirafter", &root.join("include/cccl")),
+            ];
             return Some(SdkUse { arguments, libraries: vec![root.join(LIBDEVICE)] });
         }
         let folder = self.rocm_libraries.as_ref()?;

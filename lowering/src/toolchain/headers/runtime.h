@@ -4,8 +4,16 @@
 #pragma once
 #pragma clang system_header
 
+// NVIDIA's samples look for these before they define their helpers.
+#define __DRIVER_TYPES_H__
+#define __CUDA_RUNTIME_H__
+
 #define __managed__ __device__
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
+#define hipStreamDefault 0
+#define hipStreamNonBlocking 1
+#define cudaStreamDefault 0
+#define cudaStreamNonBlocking 1
 #define HIP_SYMBOL(name) name
 #define HIP_DYNAMIC_SHARED(T, name) extern __shared__ T name[];
 #define hipLaunchKernelGGL(kernel, grid, block, lds, stream, ...) kernel<<<grid, block, lds, stream>>>(__VA_ARGS__)
@@ -50,7 +58,6 @@ struct __wavecheck_properties {
     api##MemcpyHostToHost, api##MemcpyHostToDevice, api##MemcpyDeviceToHost,                       \
     api##MemcpyDeviceToDevice, api##MemcpyDefault                                                  \
   };                                                                                               \
-  enum { api##StreamDefault, api##StreamNonBlocking };                                             \
   typedef struct __wavecheck_stream* api##Stream_t;                                                \
   typedef struct __wavecheck_event* api##Event_t;                                                  \
   const char *api##GetErrorString(api##Error_t), *api##GetErrorName(api##Error_t);                 \
@@ -64,9 +71,12 @@ struct __wavecheck_properties {
       api##DeviceSynchronize(...), api##DeviceReset(...), api##GetLastError(...), api##PeekAtLastError(...), \
       api##StreamCreate(...), api##StreamCreateWithFlags(...), api##StreamDestroy(...),            \
       api##StreamSynchronize(...), api##EventCreate(...), api##EventDestroy(...), api##EventRecord(...), \
-      api##EventSynchronize(...), api##EventElapsedTime(...), api##LaunchKernel(...);
+      api##EventSynchronize(...), api##EventElapsedTime(...), api##LaunchKernel(...), \
+      api##DeviceGetAttribute(...);
 __WAVECHECK_RUNTIME(hip)
 __WAVECHECK_RUNTIME(cuda)
+enum { cudaDevAttrComputeMode, cudaDevAttrComputeCapabilityMajor, cudaDevAttrComputeCapabilityMinor };
+enum { cudaDevAttrMultiProcessorCount, cudaDevAttrClockRate, cudaDevAttrIntegrated, cudaComputeModeProhibited };
 typedef __wavecheck_properties hipDeviceProp_t, cudaDeviceProp;
 
 // The SDKs' headers bring these with them, and sources rely on it.

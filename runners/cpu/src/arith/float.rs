@@ -100,11 +100,34 @@ pub fn fma<F: Format>(a: u64, b: u64, c: u64) -> u64 {
     if F::WIDTH > 16 {
         return F::encode(F::decode(a).mul_add(F::decode(b), F::decode(c)));
     }
+    F::round(odd_fma::<F>(a, b, c))
+}
+
+/// `a × b + c` in single precision, rounded toward zero or else down.
+pub fn fma_directed(a: u64, b: u64, c: u64, toward_zero: bool) -> u64 {
+    const SIGN: u64 = 1 << 31;
+    // Only when rounding down is an exact cancellation negative, so that is found by negating.
+    let truth = if toward_zero {
+        odd_fma::<Single>(a, b, c)
+    } else {
+        -odd_fma::<Single>(a ^ SIGN, b, c ^ SIGN)
+    };
+    let (nearest, goes_up) = (truth as f32, toward_zero && truth < 0.0);
+    Single::encode(match f64::from(nearest).partial_cmp(&truth) {
+        Some(Ordering::Greater) if !goes_up => nearest.next_down(),
+        Some(Ordering::Less) if goes_up => nearest.next_up(),
+        _ => nearest,
+    })
+}
+
+/// `a × b + c` rounded to odd, for formats whose products are exact as doubles.
+#[inline]
+fn odd_fma<F: Format>(a: u64, b: u64, c: u64) -> f64 {
     let (product, addend) = (F::widen(a) * F::widen(b), F::widen(c));
     let sum = product + addend;
     let absorbed = sum - product;
     let error = (product - (sum - absorbed)) + (addend - absorbed);
-    F::round(f64::from_bits(to_odd(sum.to_bits(), (error * sum.signum()).partial_cmp(&0.0))))
+    f64::from_bits(to_odd(sum.to_bits(), (error * sum.signum()).partial_cmp(&0.0)))
 }
 
 /// `a × 2^exponent`.

@@ -7,6 +7,7 @@ use super::emitter::Scalar;
 use super::integer::IntegerOp;
 use super::intrinsics::{Intrinsic, split_axis};
 use super::shape::Decoded;
+use crate::arith::float;
 use crate::arith::int::{self, ones, sign_extend};
 use crate::sim::formula::{Formula, formula};
 use crate::sim::program::{Action, InactiveLane, Order, Reach, Special};
@@ -167,7 +168,7 @@ impl<'m> Decoder<'_, 'm> {
     }
 
     /// Approximate functions are computed exactly. Other rounding modes and `ftz` have no match here,
-    /// except where the hardware has only the approximate form that flushes.
+    /// except for the few that NVIDIA's maths library is built on.
     fn nvptx_arithmetic(
         &mut self,
         words: &[&str],
@@ -237,6 +238,10 @@ fn shuffle_source(mode: u64, lane: u64, by: u64, bounds: u64) -> Option<u64> {
     (source <= limit).then_some(source)
 }
 
+fn saturate(value: f32) -> f32 {
+    if value > 0.0 { value.min(1.0) } else { 0.0 }
+}
+
 fn word_formula(words: &[&str]) -> Option<Formula> {
     fn permute_bytes(both: u64, selectors: u64) -> u64 {
         let byte = |at: u64| {
@@ -261,6 +266,14 @@ fn word_formula(words: &[&str]) -> Option<Formula> {
         )),
         ["prmt"] => {
             formula!(|[low, high, selectors, _], _| permute_bytes(high << 32 | low, selectors))
+        }
+        ["saturate", "f"] => {
+            formula!(|[a, ..], _| saturate(f32::from_bits(a as u32)).to_bits().into())
+        }
+        ["fma", "rm", "f"] => formula!(|[a, b, c, _], _| float::fma_directed(a, b, c, false)),
+        ["fma", "rz", "f"] => formula!(|[a, b, c, _], _| float::fma_directed(a, b, c, true)),
+        ["add", "rz", "f"] => {
+            formula!(|[a, b, ..], _| float::fma_directed(a, 1f32.to_bits().into(), b, true))
         }
         ["d2i", "hi"] => formula!(|[a, ..], _| a >> 32),
         ["d2i", "lo"] => formula!(|[a, ..], _| a & ones::<u64>(32)),

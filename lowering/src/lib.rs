@@ -48,6 +48,7 @@ mod signature;
 mod survey;
 mod target;
 mod toolchain;
+mod usage;
 
 pub use error::Error;
 pub use layout::{KernelPlan, Plan, PlannedVariable};
@@ -60,6 +61,7 @@ pub use toolchain::{
     ArgumentMetadata, Artifact, Build, Driver, FrontEndOutput, KernelMetadata, LdsUsage, Overrides,
     Source, Tool, Toolchain, function_listing, kernel_metadata,
 };
+pub use usage::Usage;
 
 /// The same cases on every run, so that CI cannot fail by chance.
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use crate::Usage;
 use crate::ir::{FloatKind, Function, Module, Space, Type, TypeKind};
 use crate::names::{demangle, suggest};
 
@@ -34,6 +35,8 @@ pub struct Parameter {
     pub size: u64,
     /// Each scalar or pointer in it, with its offset.
     pub fields: Vec<(Field, u64)>,
+    /// What the kernel does with it.
+    pub usage: Usage,
 }
 
 /// A scalar or pointer in a [`Parameter`].
@@ -163,12 +166,20 @@ impl Signature {
     fn of(kernel: Function<'_>) -> Self {
         let parameters = kernel.parameters().enumerate().map(|(position, parameter)| {
             let ty = kernel.passed_in_memory(position).unwrap_or(parameter.ty());
-            let mut fields = Vec::new();
-            flatten(ty, 0, &mut fields);
-            Parameter { size: ty.size(), fields }
+            Parameter {
+                size: ty.size(),
+                fields: fields_of(ty),
+                usage: Usage::of(kernel, position, parameter),
+            }
         });
         Self { symbol: kernel.name(), parameters: parameters.collect() }
     }
+}
+
+pub(crate) fn fields_of(ty: Type<'_>) -> Vec<(Field, u64)> {
+    let mut fields = Vec::new();
+    flatten(ty, 0, &mut fields);
+    fields
 }
 
 fn flatten(ty: Type<'_>, offset: u64, fields: &mut Vec<(Field, u64)>) {

@@ -33,6 +33,8 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Write a suite for the kernels in a file
+    Init(InitArguments),
     /// List the cases, without running them
     List(CaseArguments),
     /// Show the devices and the toolchain that were found, and why others were not
@@ -47,6 +49,8 @@ pub(crate) enum Command {
     Compare(CompareArguments),
     /// Merge shards and write reports, with each case's history if given several nights
     Report(ReportArguments),
+    /// Print a script that makes a shell complete wavecheck's arguments
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Worker,
 }
@@ -123,17 +127,49 @@ pub(crate) struct RunArguments {
 /// One file, compiled without a suite.
 #[derive(Args)]
 pub(crate) struct FileArguments {
-    /// A .hip, .cu, .ll or .bc file
-    pub file: PathBuf,
+    #[command(flatten)]
+    pub source: SourceArguments,
     /// The GPU, such as gfx942 or sm_90
     #[arg(long, value_name = "T")]
     pub target: Target,
     /// The optimisation level, O0 to O3
     #[arg(long, value_name = "O", default_value_t)]
     pub opt: OptLevel,
+}
+
+#[derive(Args)]
+pub(crate) struct SourceArguments {
+    /// A .hip, .cu, .ll or .bc file
+    pub file: PathBuf,
     /// Define a macro for the source
     #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]")]
     pub defines: Vec<String>,
+    /// Search this folder for headers
+    #[arg(long, short = 'I', value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+    /// Give clang this argument
+    #[arg(long = "flag", value_name = "FLAG", allow_hyphen_values = true)]
+    pub flags: Vec<String>,
+    /// Instantiate this kernel template, as in 'sum<float, 256>'; for init, test only these kernels
+    #[arg(long = "kernel", value_name = "NAME")]
+    pub kernels: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct InitArguments {
+    #[command(flatten)]
+    pub source: SourceArguments,
+    /// The matrix's targets; one that the file does not compile for is left out
+    #[arg(
+        long = "target",
+        value_name = "T,..",
+        value_delimiter = ',',
+        default_value = "gfx942,sm_90"
+    )]
+    pub targets: Vec<Target>,
+    /// The suite to write [default: FILE, as .yaml]
+    #[arg(long, short, value_name = "OUT")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]

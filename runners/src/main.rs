@@ -16,6 +16,8 @@ fn main() -> ExitCode {
     let Cli { command, run, environment } = Cli::parse();
     outcome::exit_code(match command {
         None => commands::run(&run, &environment),
+        Some(Command::Init(arguments)) => commands::init(&arguments, &environment),
+        Some(Command::Completions { shell }) => commands::completions(shell),
         Some(Command::List(cases)) => commands::list(&cases, &environment),
         Some(Command::Devices) => commands::devices(&environment),
         Some(Command::Lower(arguments)) => commands::lower(&arguments, &environment),

@@ -108,9 +108,11 @@ pub(crate) fn compare(
                 bits(got),
                 bits(wanted),
             ];
-            row.extend(
-                element.integers().is_none().then(|| ulps(element, got, wanted).to_string()),
-            );
+            let has_nan =
+                [got, wanted].iter().any(|&bits| element.decode(bits).as_float().is_nan());
+            let distance =
+                if has_nan { "-".to_owned() } else { ulps(element, got, wanted).to_string() };
+            row.extend(element.integers().is_none().then_some(distance));
             rows.push(row);
         }
     }

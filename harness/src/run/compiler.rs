@@ -48,6 +48,7 @@ impl<'a> Compiler<'a> {
             is_reference: false,
         };
         let ir = ask!(workers, timeout, Task::FrontEnd(front_end.clone()), Compiled)?;
+        ir.ir.instance_error.clone().map_or(Ok(()), |why| Err(Error::Refused(why)))?;
         Ok(Self { workers, timeout, front_end, ir })
     }
 

@@ -1,6 +1,8 @@
 //! Suite files: their syntax, and checking them into tests.
 
 mod buffers;
+#[cfg(test)]
+mod json_schema;
 mod load;
 mod mistake;
 mod rules;

@@ -8,7 +8,9 @@ use super::yaml::{At, Entries, Many, Shape, Text};
 /// Axes, params or `device` and `llvm`, each with the values that match.
 pub(super) type When = IndexMap<String, Many>;
 
+/// A wavecheck suite.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct SuiteFile {
     pub name: Option<Text>,
@@ -24,7 +26,9 @@ pub(super) struct SuiteFile {
     pub tests: Entries<Test>,
 }
 
+/// A compiler, with its back-end flags and target features.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Toolchain {
     pub folder: Option<Text>,
@@ -33,7 +37,9 @@ pub(super) struct Toolchain {
     pub features: Option<Many>,
 }
 
+/// The ways to compile each test.
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Matrix {
     pub target: Option<Many>,
@@ -44,7 +50,9 @@ pub(super) struct Matrix {
     pub exclude: Entries<When>,
 }
 
+/// A source file, what to launch from it, and what to check.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Test {
     pub name: Text,
@@ -78,7 +86,9 @@ pub(super) struct Test {
     pub timeout: Option<Text>,
 }
 
+/// The size of a launch.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Launch {
     pub grid: Many,
@@ -87,7 +97,9 @@ pub(super) struct Launch {
     pub stack: Option<Text>,
 }
 
+/// One launch, or steps of its own, which `for` repeats.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Step {
     #[serde(rename = "for", default)]
@@ -102,6 +114,7 @@ pub(super) struct Step {
 
 /// A buffer, a scalar, or a pointer into a buffer.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Item {
     pub name: Option<Text>,
@@ -118,14 +131,18 @@ pub(super) struct Item {
     pub offset: Option<Text>,
 }
 
+/// Contents from a file, or random ones between two bounds.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Origin {
     pub file: Option<Text>,
     pub random: Option<Many>,
 }
 
+/// How far an element may be from the one that is expected.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Tolerance {
     pub ulp: Option<Text>,
@@ -133,7 +150,9 @@ pub(super) struct Tolerance {
     pub rel: Option<Text>,
 }
 
+/// Bounds on the bytes of static LDS.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct LdsRule {
     #[serde(default)]
@@ -144,7 +163,9 @@ pub(super) struct LdsRule {
     pub equals: Option<Text>,
 }
 
+/// Instructions that a function must or must not have.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct CodeRule {
     #[serde(default)]
@@ -154,7 +175,9 @@ pub(super) struct CodeRule {
     pub forbid: Option<Many>,
 }
 
+/// A failure that is expected.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Xfail {
     #[serde(default)]

@@ -79,7 +79,12 @@ impl Machine {
                 Module::parse(format!("target datalayout = \"{layout}\" {text}").as_bytes(), name)
                     .map_err(|error| Module::parse(text.as_bytes(), name).err().unwrap_or(error))?
             }
-            Err(_) => Module::parse(ir, name)?,
+            Err(_) => Module::parse(ir, name).map_err(|why| {
+                Error::Invalid(format!(
+                    "{name} is truncated, or is not IR that LLVM {} can read: {why}",
+                    llvm_version()
+                ))
+            })?,
         };
         let triple = module.triple();
         match Vendor::of_triple(&triple) {

@@ -4,7 +4,7 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol, SymbolKind};
 
 use super::kernel_metadata;
-use crate::{Error, Field, Interface, Parameter, Signature};
+use crate::{Error, Field, Interface, Parameter, Signature, Usage};
 
 /// `binary` is a code object, or the cubin of `ptx`.
 pub(super) fn read(binary: Option<&[u8]>, ptx: Option<&str>) -> Result<Interface, Error> {
@@ -48,7 +48,7 @@ fn ptx_signature(entry: &str) -> Option<Signature> {
 }
 
 fn parameter(size: u64, field: Field) -> Parameter {
-    Parameter { size, fields: vec![(field, 0)] }
+    Parameter { size, fields: vec![(field, 0)], usage: Usage::default() }
 }
 
 fn variables(binary: &[u8]) -> object::Result<Vec<(String, u64)>> {

@@ -1,16 +1,13 @@
-//! What `lower` and `lds` share: one file, compiled without a suite.
+//! What `init`, `lower` and `lds` share: one file, compiled without a suite.
 
 use harness::Compiler;
 use lowering::{Error, Source};
 
 use super::session::Session;
-use crate::cli::FileArguments;
+use crate::cli::{FileArguments, SourceArguments};
 use crate::outcome::{Exit, complain};
 
-pub(super) fn front_end<'a>(
-    input: &FileArguments,
-    session: &'a Session,
-) -> Result<Compiler<'a>, Exit> {
+pub(super) fn source(input: &SourceArguments) -> Result<Source, Exit> {
     let mut source = Source::new(&input.file);
     source.is_ir().map_err(Exit::unusable)?;
     input
@@ -21,7 +18,16 @@ pub(super) fn front_end<'a>(
         let (name, value) = define.split_once('=').unwrap_or((define, "1"));
         source.defines.push((name.to_owned(), value.to_owned()));
     }
-    Compiler::new(&*session.pool, session.timeout, source, input.target, input.opt).map_err(refusal)
+    let instances = input.kernels.iter().filter(|name| name.ends_with('>')).cloned().collect();
+    Ok(Source { include: input.include.clone(), flags: input.flags.clone(), instances, ..source })
+}
+
+pub(super) fn front_end<'a>(
+    input: &FileArguments,
+    session: &'a Session,
+) -> Result<Compiler<'a>, Exit> {
+    Compiler::new(&*session.pool, session.timeout, source(&input.source)?, input.target, input.opt)
+        .map_err(refusal)
 }
 
 /// Says why the file was turned down. Only a missing tool is not the file's fault.

@@ -1,9 +1,11 @@
 //! The commands, a file each, and what they share.
 
 mod compare;
+mod completions;
 mod devices;
 mod file;
 mod fuzz;
+mod init;
 mod lds;
 mod list;
 mod lower;
@@ -14,8 +16,10 @@ mod run;
 mod session;
 
 pub(crate) use compare::{CompareArguments, compare};
+pub(crate) use completions::completions;
 pub(crate) use devices::devices;
 pub(crate) use fuzz::{FuzzArguments, fuzz};
+pub(crate) use init::init;
 pub(crate) use lds::lds;
 pub(crate) use list::list;
 pub(crate) use lower::lower;

@@ -1,0 +1,6 @@
+//! `wavecheck init`
+
+mod command;
+mod draft;
+
+pub(crate) use command::init;

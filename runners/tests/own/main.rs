@@ -1,0 +1,11 @@
+//! Users' own sources, suite files and compilers. `scripts/setup --tests` installs what this needs.
+
+mod buffers;
+mod init;
+mod prelude;
+mod saved_files;
+mod sources;
+#[path = "../support/mod.rs"]
+mod support;
+mod toolchains;
+mod verdicts;

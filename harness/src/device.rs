@@ -91,6 +91,8 @@ pub struct Mode {
     pub schedule: u64,
     /// Whether a race is a finding.
     pub check_races: bool,
+    /// What to check an unlowered module against.
+    pub overlays: Vec<crate::Overlay>,
     /// The threads of one launch past which a sample of the workgroups will do.
     pub sample_above: Option<u64>,
     /// How many more times a GPU runs the launches, timing each.

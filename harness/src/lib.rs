@@ -16,7 +16,8 @@ pub use device::{
 };
 pub use matrix::{Case, Selection, TargetChoice};
 pub use run::{
-    Cache, Compiler, Form, Loss, Request, Response, Server, Settings, Stopped, Workers, run,
+    Cache, Compiler, Form, Loss, Overlay, Request, Response, Server, Settings, Stopped, Workers,
+    run,
 };
 pub use suite::{Axes, Mistake, Suite};
 

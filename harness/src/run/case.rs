@@ -10,6 +10,7 @@ use results::{CaseResult, Cause, RaceCheck, Timing};
 use tempfile::TempDir;
 
 use super::checks::Checks;
+use super::overlays::overlays;
 use super::prepare::{Planned, SharedIr};
 use super::protocol::{Answer, Compiled, Input, Job, Ran, Task};
 use super::verdict::{Findings, blank_result, judge};
@@ -113,6 +114,7 @@ impl<'a> Runner<'a> {
                 device.name
             )));
         }
+        findings.certain.extend(self.check_plan(planned, artifact, &checks.kernels)?);
         result.launched = true;
         for repeat in 0..self.settings.repeat {
             let ptx = artifact
@@ -137,6 +139,35 @@ impl<'a> Runner<'a> {
             findings.runs.push(failures);
         }
         Ok(())
+    }
+
+    /// Runs the unlowered kernel against the plan, if that lets any variables share bytes. A wrong
+    /// overlay can give the right numbers for as long as the waves happen to run in a kind order.
+    fn check_plan(
+        &self,
+        planned: &Planned<'_>,
+        artifact: &Artifact,
+        kernels: &[String],
+    ) -> Result<Option<Failure>, Halt> {
+        let (case, overlays) = (
+            planned.case,
+            artifact.plan.as_ref().map(|plan| overlays(plan, kernels)).unwrap_or_default(),
+        );
+        if overlays.is_empty() || !case.test.sanitize {
+            return Ok(None);
+        }
+        let code = Code {
+            target: case.target,
+            ir: self.compile(case, &planned.ir)?.ir.to_vec(),
+            binary: None,
+            ptx: None,
+        };
+        let mut job =
+            self.job(case, &self.settings.reference_device, code, &artifact.interface, None);
+        job.program.buffers.iter_mut().for_each(|buffer| buffer.expect = None);
+        job.mode =
+            Mode { overlays, check_races: false, sample_above: Some(SAMPLE_ABOVE), ..job.mode };
+        Ok(self.execute(job)?.failures.into_iter().find(|failure| failure.cause == Cause::Lds))
     }
 
     pub(super) fn compile(&self, case: &Case<'_>, ir: &SharedIr) -> Result<Arc<Compiled>, Halt> {

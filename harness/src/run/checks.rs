@@ -15,7 +15,7 @@ pub(super) struct Checks<'a> {
     variant: &'a Variant,
     artifact: &'a Artifact,
     /// The symbols of the kernels under test.
-    kernels: Vec<String>,
+    pub kernels: Vec<String>,
     /// What the driver has said of each kernel, once a GPU has loaded it.
     pub driver_lds: BTreeMap<String, u64>,
 }

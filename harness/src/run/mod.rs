@@ -5,6 +5,7 @@ mod cache;
 mod case;
 mod checks;
 mod compiler;
+mod overlays;
 mod prepare;
 mod protocol;
 mod reuse;
@@ -15,6 +16,7 @@ mod verdict;
 
 pub use cache::Cache;
 pub use compiler::Compiler;
+pub use overlays::Overlay;
 pub use protocol::{Form, Loss, Request, Response, Workers};
 pub use schedule::{Settings, Stopped, run};
 pub use server::Server;

@@ -23,6 +23,8 @@ pub struct KernelPlan {
 pub struct PlannedVariable {
     /// The variable's position among the module's LDS variables; `None` for what the pass added.
     pub index: Option<usize>,
+    /// Its symbol before the lowering, which may be empty.
+    pub symbol: String,
     /// The name, demangled.
     pub name: String,
     /// The first byte.

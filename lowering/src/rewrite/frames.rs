@@ -174,6 +174,7 @@ impl Frames {
         let dynamic = placement.bundles.iter().position(|bundle| bundle.is_dynamic());
         let slots = self.slot_offsets.values().min().map(|&offset| PlannedVariable {
             index: None,
+            symbol: String::new(),
             name: "(address slots)".to_owned(),
             offset,
             size: self.common.size - offset,
@@ -196,6 +197,7 @@ impl Frames {
                 })
                 .map(|(id, variable, offset)| PlannedVariable {
                     index: Some(id),
+                    symbol: variable.variable.name(),
                     name: variable.name.clone(),
                     offset,
                     size: variable.size,

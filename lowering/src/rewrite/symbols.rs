@@ -199,6 +199,7 @@ pub(super) fn existing_plan(context: &Context<'_>) -> Result<Option<Plan>, Error
             match *address {
                 Some(offset) => variables.push(PlannedVariable {
                     index: Some(index),
+                    symbol: each.variable.name(),
                     name: each.name.clone(),
                     offset,
                     size: each.size,

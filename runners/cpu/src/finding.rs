@@ -21,6 +21,8 @@ pub enum FindingKind {
     Uninitialized,
     /// The threads of a wave do not meet at one barrier.
     Barrier,
+    /// Two LDS variables that a plan gives the same bytes are in use together.
+    Overlay,
     /// A trap, a stack overflow, a division by zero, or a launch that a GPU would refuse.
     Fault,
     /// The deadline passed.

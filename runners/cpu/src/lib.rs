@@ -11,4 +11,4 @@ pub mod schedule;
 pub mod sim;
 
 pub use finding::{Finding, FindingKind};
-pub use options::{Coverage, Options};
+pub use options::{Coverage, Options, Overlay};

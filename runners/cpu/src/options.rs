@@ -13,11 +13,31 @@ pub struct Options {
     pub sample_above: Option<u64>,
     /// The CPU threads that the run may use.
     pub threads: usize,
+    /// Whether `sim` looks for races.
+    pub check_races: bool,
+    /// An LDS plan that `sim` checks against the unlowered module.
+    pub overlays: Vec<Overlay>,
+}
+
+/// Two LDS variables that are to share bytes in one kernel.
+#[derive(Clone, Debug)]
+pub struct Overlay {
+    /// The kernel's symbol.
+    pub kernel: String,
+    /// The variables' symbols.
+    pub variables: [String; 2],
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { deadline: None, seed: 0, sample_above: None, threads: 1 }
+        Self {
+            deadline: None,
+            seed: 0,
+            sample_above: None,
+            threads: 1,
+            check_races: true,
+            overlays: Vec::new(),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Between the harness's terms and those of the CPU devices.
 
-use cpu_devices::{Finding, FindingKind, Options};
+use cpu_devices::{Finding, FindingKind, Options, Overlay};
 use harness::{Execution, Failure};
 use results::Cause;
 
@@ -11,6 +11,13 @@ pub(super) fn options(execution: &Execution<'_>) -> Options {
         seed: mode.schedule,
         sample_above: mode.sample_above,
         threads: mode.threads,
+        check_races: mode.check_races,
+        overlays: mode
+            .overlays
+            .iter()
+            .cloned()
+            .map(|harness::Overlay { kernel, variables }| Overlay { kernel, variables })
+            .collect(),
     }
 }
 
@@ -20,6 +27,7 @@ pub(super) fn failure(finding: Finding) -> Failure {
         FindingKind::OutOfBounds => Cause::OutOfBounds,
         FindingKind::Uninitialized => Cause::Uninitialized,
         FindingKind::Barrier => Cause::Barrier,
+        FindingKind::Overlay => Cause::Lds,
         FindingKind::Fault => Cause::Fault,
         FindingKind::Timeout => Cause::Timeout,
         FindingKind::Unsupported => Cause::Unsupported,

@@ -283,6 +283,7 @@ pub(crate) mod slot {
 /// The part of a workgroup's LDS that is in one slot.
 #[derive(Clone, Default)]
 pub(crate) struct LdsVariable {
+    pub symbol: String,
     pub name: String,
     pub static_bytes: u64,
     pub element_size: u64,

@@ -155,14 +155,14 @@ impl Run<'_, '_> {
             memory.push(Memory::new(object, Holder::Global(index), None));
         }
         let replay = self.replays.entry(position).or_default();
-        let (seed, is_sampled) = (self.options.seed, coverage == Coverage::Sampled);
+        let (options, is_sampled) = (self.options, coverage == Coverage::Sampled);
         let plan = Plan {
             program,
             launch,
             geometry,
             lessons,
             suspects: &replay.suspects,
-            seed,
+            options,
             is_sampled,
         };
         let (outcome, suspects) = Grid::new(plan, memory)?.run(&self.scheduler);

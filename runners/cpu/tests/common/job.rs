@@ -61,7 +61,7 @@ impl Job {
     /// With a deadline, so that a test which would hang does not hold up the others.
     pub(crate) fn options(&self) -> Options {
         let patience = Instant::now() + Duration::from_secs(120);
-        Options { deadline: self.options.deadline.or(Some(patience)), ..self.options }
+        Options { deadline: self.options.deadline.or(Some(patience)), ..self.options.clone() }
     }
 }
 

@@ -87,6 +87,7 @@ impl<'m> Lds<'m> {
 
     fn placed_slot(&self) -> LdsVariable {
         LdsVariable {
+            symbol: String::new(),
             name: "the kernel's LDS".to_owned(),
             static_bytes: self.placed_bytes,
             element_size: 0,
@@ -123,6 +124,7 @@ impl<'m> Lds<'m> {
         }
         let address = slot::start(self.slots.len());
         self.slots.push(LdsVariable {
+            symbol: variable.name(),
             name,
             static_bytes,
             element_size: element_size(variable.value_type()),

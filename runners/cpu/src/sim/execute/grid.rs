@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use lowering::launch::Launch;
 
+use super::overlays::{Rivals, rivals};
 use super::workgroup::Workgroup;
 use crate::lanes::MAX_LANES;
 use crate::memory::Object;
@@ -17,7 +18,7 @@ use crate::sim::check::shadow::Shadow;
 use crate::sim::check::taint::Holder;
 use crate::sim::formula::Lanes;
 use crate::sim::program::Program;
-use crate::{Finding, FindingKind};
+use crate::{Finding, FindingKind, Options};
 
 /// The most bytes of an object for which the story of an undefined store is kept.
 const MAX_NOTES: usize = 1024;
@@ -106,7 +107,7 @@ pub(crate) struct Plan<'a> {
     pub geometry: Geometry,
     pub lessons: &'a Lessons,
     pub suspects: &'a Suspects,
-    pub seed: u64,
+    pub options: &'a Options,
     /// Whether a workgroup may be waiting for one that will never run.
     pub is_sampled: bool,
 }
@@ -115,6 +116,7 @@ pub(crate) struct Grid<'a> {
     pub(super) plan: Plan<'a>,
     pub(super) memory: &'a [Memory],
     pub(super) format: Format,
+    pub(super) rivals: Rivals,
     /// For each wave, its lanes' thread ids along each axis.
     pub(super) thread_ids: Vec<[Lanes; 3]>,
     pub(super) graph: Mutex<Graph>,
@@ -136,6 +138,7 @@ impl<'a> Grid<'a> {
             })
         };
         Ok(Self {
+            rivals: rivals(plan.program, &plan.launch.kernel, &plan.options.overlays),
             format: Format::new(plan.program.ops.len(), geometry.workgroups)?,
             thread_ids: (0..geometry.threads).step_by(wave_size as usize).map(ids).collect(),
             plan,

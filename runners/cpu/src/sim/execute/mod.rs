@@ -5,6 +5,7 @@ mod atomics;
 mod collective;
 mod grid;
 mod hidden;
+mod overlays;
 mod races;
 mod registers;
 mod report;

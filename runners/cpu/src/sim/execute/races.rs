@@ -8,7 +8,7 @@ use crate::sim::check::lessons::{Lesson, Suspect};
 use crate::sim::check::ordering::lock;
 use crate::sim::check::record::{Event, Kind, Viewpoint};
 use crate::sim::check::shadow::{Conflict, Footprint, Refusal};
-use crate::sim::check::taint::Cause;
+use crate::sim::check::taint::{Cause, Holder};
 use crate::sim::program::Row;
 
 impl Cpu<'_, '_> {
@@ -22,6 +22,12 @@ impl Cpu<'_, '_> {
         is_volatile: bool,
         out: Row,
     ) -> Result<(), Stop> {
+        if let Holder::Lds(slot) = memory.holder {
+            self.check_overlays(slot as usize, footprint.mask)?;
+        }
+        if !self.grid.plan.options.check_races {
+            return Ok(());
+        }
         let common = &self.common;
         let first = Event {
             workgroup: common.ordinal,

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use itertools::Itertools;
 
 use super::grid::{Grid, Halt, Memory};
+use super::overlays::Tenancy;
 use super::step::{Cpu, Stop};
 use super::wave::{Pause, Wave};
 use crate::memory::Object;
@@ -40,6 +41,8 @@ pub(super) struct Common {
     /// Present if the kernel's atomics and fences are being followed.
     pub observers: Option<Observers>,
     pub conflicts: Vec<Conflict>,
+    /// By slot, if a plan is being checked.
+    pub tenancies: Vec<Tenancy>,
 }
 
 impl Common {
@@ -141,7 +144,7 @@ impl schedule::Workgroup for Workgroup<'_> {
             lock(&memory.notes).clear();
         }
         self.waves.iter_mut().for_each(Wave::restart);
-        self.order = wave_order(plan.seed, ordinal, self.waves.len());
+        self.order = wave_order(plan.options.seed, ordinal, self.waves.len());
         let observers =
             plan.lessons.tracks_order.then(|| Observers::new(plan.geometry.threads as usize));
         self.common = Common {

@@ -76,10 +76,16 @@ impl Machine {
             Ok(text) => {
                 let text = text.trim_start_matches('\u{feff}');
                 let layout = layout.as_str().to_string_lossy();
-                Module::parse(format!("target datalayout = \"{layout}\" {text}").as_bytes(), name)
-                    .map_err(|error| Module::parse(text.as_bytes(), name).err().unwrap_or(error))?
+                Module::parse_unverified(
+                    format!("target datalayout = \"{layout}\" {text}").as_bytes(),
+                    name,
+                )
+                // Without the prefix, the error has the right column.
+                .map_err(|error| {
+                    Module::parse_unverified(text.as_bytes(), name).err().unwrap_or(error)
+                })?
             }
-            Err(_) => Module::parse(ir, name).map_err(|why| {
+            Err(_) => Module::parse_unverified(ir, name).map_err(|why| {
                 Error::Invalid(format!(
                     "{name} is truncated, or is not IR that LLVM {} can read: {why}",
                     llvm_version()

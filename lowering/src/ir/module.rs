@@ -42,6 +42,13 @@ pub struct Module {
 impl Module {
     /// Parses and verifies IR text or bitcode. `name` is the file name shown in errors.
     pub fn parse(ir: &[u8], name: &str) -> Result<Self, Error> {
+        let module = Self::parse_unverified(ir, name)?;
+        module.verify().map_err(|why| Error::Invalid(format!("{name} is not valid IR: {why}")))?;
+        Ok(module)
+    }
+
+    /// The caller verifies the module before it hands out a handle.
+    pub(super) fn parse_unverified(ir: &[u8], name: &str) -> Result<Self, Error> {
         let context = Context::create();
         let diagnostics = Box::<RefCell<Diagnostics>>::default();
         let (mut raw, mut message) = (ptr::null_mut(), ptr::null_mut());
@@ -61,9 +68,7 @@ impl Module {
                 return Err(Error::Invalid(take_message(message)));
             }
         }
-        let module = Self { raw, retired: RefCell::default(), context, diagnostics };
-        module.verify().map_err(|why| Error::Invalid(format!("{name} is not valid IR: {why}")))?;
-        Ok(module)
+        Ok(Self { raw, retired: RefCell::default(), context, diagnostics })
     }
 
     /// Runs LLVM's verifier.

@@ -203,8 +203,7 @@ fn check_limits(
         )));
     }
     // Variables that are still unplaced may yet be overlaid; if they are not, the back end refuses them.
-    let unplaced = if launch.dynamic_lds > 0 { program.unplaced_lds } else { 0 };
-    check_lds_fits(launch, program.placed_lds.saturating_add(unplaced), target)
+    check_lds_fits(launch, program.placed_lds, target)
 }
 
 fn require_defined(buffer: &Buffer, memory: &Memory, coverage: Coverage) -> Result<(), Finding> {

@@ -106,7 +106,7 @@ fn any_instruction_gives_a_finding_or_a_result_and_never_a_panic() {
         let found = findings_after(&artifact, RUNS, |damaged| {
             // Most long encodings start with two set bits, and most of their fields are zero.
             let first =
-                random.u32(..) & (random.u32(..) | 0xffff_0000) | random.u32(..2) * 0xc000_0000;
+                random.u32(..) & (random.u32(..) | 0xffff_0000) | (random.u32(..2) * 0xc000_0000);
             let words = [first, random.u32(..) & random.u32(..)].map(u32::to_le_bytes);
             bytes_at(damaged, "k")[..8].copy_from_slice(words.as_flattened());
         });

@@ -9,9 +9,6 @@ use crate::lanes::MAX_LANES;
 /// One vector register.
 pub(super) type Row = [u32; MAX_LANES];
 
-/// What a register or a stack holds before it is written.
-pub(super) const POISON: u32 = 0xffba_dbad;
-
 const HALF: usize = 32;
 
 /// Runs `work` as compiled for AVX2 if the host has it, so far as it is inlined. That also turns

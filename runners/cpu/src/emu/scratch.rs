@@ -3,8 +3,9 @@
 //! They are interleaved word by word, as on the hardware, so that a spill is a copy of one row.
 //! Only the part that has been reached takes memory.
 
-use super::row::{POISON, Row};
+use super::row::Row;
 use crate::lanes::MAX_LANES;
+use crate::memory::POISON;
 
 pub(super) struct Scratch {
     rows: Vec<Row>,

@@ -1,8 +1,9 @@
 //! The registers and the private memory of one wave.
 
-use super::row::{POISON, Row, join};
+use super::row::{Row, join};
 use super::scratch::Scratch;
 use crate::lanes::MAX_LANES;
+use crate::memory::POISON;
 use crate::{Finding, FindingKind};
 
 /// The index of a scalar register. The named ones follow the general ones.

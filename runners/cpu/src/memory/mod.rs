@@ -5,4 +5,5 @@ mod object;
 mod store;
 
 pub use object::Object;
+pub(crate) use store::POISON;
 pub use store::{Store, zeroed};

@@ -9,7 +9,7 @@ use crate::arith::int::ones;
 use crate::{Finding, FindingKind};
 
 /// What undefined memory holds: far from any small number, and a NaN as a float.
-const POISON: u32 = 0xffba_dbad;
+pub(crate) const POISON: u32 = 0xffba_dbad;
 
 /// Zeros that take no memory until they are written.
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>, Finding> {

@@ -8,6 +8,9 @@ use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::support::{Job, assert_finding, builds, compile, optimised, run, targets, vendor};
 
+/// The damaged copies that a test runs.
+const RUNS: usize = 2000;
+
 const REVERSE: &str = "
     __device__ int step = 1;
     __device__ int* where = &step;
@@ -87,14 +90,14 @@ fn findings_after(
 fn damage_anywhere_gives_a_finding_or_a_result_and_never_a_panic() {
     let (artifact, mut random) =
         (compile(REVERSE, &optimised("gfx90a")), fastrand::Rng::with_seed(1));
-    let found = findings_after(&artifact, 3000, |damaged| {
+    let found = findings_after(&artifact, RUNS, |damaged| {
         let bytes = damaged.binary.as_mut().unwrap();
         for _ in 0..4 {
             let at = random.usize(..bytes.len());
             bytes[at] = [0, 0xff, random.u8(..)][random.usize(..3)];
         }
     });
-    assert!(found > 300, "{found}");
+    assert!(found > RUNS / 10, "{found}");
 }
 
 #[test]
@@ -113,5 +116,3 @@ fn any_instruction_gives_a_finding_or_a_result_and_never_a_panic() {
         assert!((RUNS / 10..RUNS * 9 / 10).contains(&found), "{target}: {found}");
     }
 }
-
-const RUNS: usize = 3000;

@@ -6,11 +6,11 @@ use super::executor::{Executed, Failure};
 use super::transfer::Part;
 use crate::emu::dispatch::Dispatch;
 use crate::emu::instruction::{Access, Address, ScalarLoad, Transfer};
-use crate::emu::row::{self, POISON, Row, join};
+use crate::emu::row::{self, Row, join};
 use crate::emu::wave::{Uniform, Vgpr, Wave, named};
 use crate::lanes::first_lane;
-use crate::memory::Object;
 use crate::memory::address::{self, Region, STACK_APERTURE};
+use crate::memory::{Object, POISON};
 use crate::{Finding, FindingKind};
 
 #[cold]

@@ -7,26 +7,8 @@ use num_traits::{Float, Zero};
 use super::division;
 use super::formula::{Formula, Value, formula};
 use super::real::Real;
-use crate::arith::float::relation::{EQUAL, GREATER, LESS, UNORDERED};
+use super::table::relations;
 use crate::arith::float::{self, Format, OnNan};
-
-/// The relations for which a float comparison holds.
-fn relations(predicate: &str) -> Option<u64> {
-    const ALL: u64 = LESS | EQUAL | GREATER | UNORDERED;
-    Some(match predicate {
-        "f" => 0,
-        "lt" => LESS,
-        "eq" => EQUAL,
-        "le" => LESS | EQUAL,
-        "gt" => GREATER,
-        "lg" => LESS | GREATER,
-        "ge" => GREATER | EQUAL,
-        "o" => ALL ^ UNORDERED,
-        "u" => UNORDERED,
-        "t" | "tru" => ALL,
-        _ => ALL ^ relations(predicate.strip_prefix('n')?)?,
-    })
-}
 
 /// The three ways in which minima and maxima treat NaNs, which their names tell apart.
 #[derive(Clone, Copy)]

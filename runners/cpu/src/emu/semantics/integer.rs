@@ -3,6 +3,7 @@
 use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingSub};
 
 use super::formula::{Formula, Kind, Value, formula};
+use super::table::relations;
 use crate::arith::float::relation::{EQUAL, GREATER, LESS};
 use crate::arith::int;
 use crate::emu::row::join;
@@ -41,21 +42,6 @@ pub(super) trait Integer:
 }
 
 impl<T: Value + PrimInt + WrappingAdd + WrappingSub + WrappingMul + Send + Sync> Integer for T {}
-
-/// The relations for which an integer comparison holds.
-fn relations(predicate: &str) -> Option<u64> {
-    Some(match predicate {
-        "f" => 0,
-        "lt" => LESS,
-        "eq" => EQUAL,
-        "le" => LESS | EQUAL,
-        "gt" => GREATER,
-        "ne" | "lg" => LESS | GREATER,
-        "ge" => GREATER | EQUAL,
-        "t" => LESS | EQUAL | GREATER,
-        _ => return None,
-    })
-}
 
 /// Operations that exist at every width, signed or not.
 pub(super) fn any<T: Integer>(operation: &str) -> Option<Formula> {

@@ -3,6 +3,7 @@
 use super::formula::{Formula, Kind, Type, Value, formula};
 use super::integer::{Integer, pack};
 use super::real::Real;
+use super::reduction::piece_of_two_over_pi;
 use crate::arith::float::{self, BFloat, Double, Format, Half, Single};
 
 /// Two 16-bit floats in one register.
@@ -107,6 +108,7 @@ pub(super) fn conversion(operation: &str, types: &str) -> Option<Formula> {
         ("frexp_exp", "i16_f16") => exponent_of::<Half, i16>(),
         ("frexp_exp", "i32_f32") => exponent_of::<Single, i32>(),
         ("frexp_exp", "i32_f64") => exponent_of::<Double, i32>(),
+        ("trig_preop", "f64") => formula(piece_of_two_over_pi),
         ("pk_add", "f16") => add_both::<Half>(),
         ("pk_add", "bf16") => add_both::<BFloat>(),
         ("dot2", "f32_f16") => float_dot_product::<Half>(),

@@ -7,6 +7,7 @@ mod formula;
 mod integer;
 mod mixed;
 mod real;
+mod reduction;
 mod table;
 
 pub(super) use formula::{Formula, Inputs, Kind, MAX_SOURCES, Outputs, Type};

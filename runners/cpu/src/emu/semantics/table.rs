@@ -2,6 +2,7 @@
 
 use super::formula::Formula;
 use super::{float, integer, mixed};
+use crate::arith::float::relation::{EQUAL, GREATER, LESS, UNORDERED};
 use crate::arith::float::{Double, Half, Single};
 
 /// Splits `mul_hi_u32_u24` into the operation `mul_hi` and the types `u32_u24`.
@@ -42,10 +43,26 @@ fn common_name(operation: &str) -> &str {
         "cvt_flr" => "cvt_floor",
         "cvt_pk_rtz" => "cvt_pkrtz",
         "dot2c" | "dot2acc" => "dot2",
-        "dot4c" => "dot4",
-        "dot8c" => "dot8",
         other => other,
     }
+}
+
+/// The relations for which a comparison holds. Only integers have `ne`.
+pub(super) fn relations(predicate: &str) -> Option<u64> {
+    const ALL: u64 = LESS | EQUAL | GREATER | UNORDERED;
+    Some(match predicate {
+        "f" => 0,
+        "lt" => LESS,
+        "eq" => EQUAL,
+        "le" => LESS | EQUAL,
+        "gt" => GREATER,
+        "lg" | "ne" => LESS | GREATER,
+        "ge" => GREATER | EQUAL,
+        "o" => ALL ^ UNORDERED,
+        "u" => UNORDERED,
+        "t" | "tru" => ALL,
+        _ => ALL ^ relations(predicate.strip_prefix('n')?)?,
+    })
 }
 
 /// The formula for an operation on those types.

@@ -40,6 +40,13 @@ fn shards_add_up() {
 }
 
 #[test]
+fn a_known_bug_of_llvm_fails_no_run() {
+    let program = "--seed 2 --first 47 --count 1 --target gfx1100 --opt O3 --lowering lds-module";
+    let finished = Project::new(&[]).run(&format!("{PATIENT} {program} --device emu"));
+    finished.expect(0, &["known bug field/select-of-stack-addresses: program 47"]);
+}
+
+#[test]
 fn a_run_of_nothing_is_refused() {
     let project = Project::new(&[]);
     project.run("fuzz --count 1 --shard 2/2").expect(2, &["no program ran"]);

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::protocol::{Answer, Compiled, Form, FrontEnd, Input, Task};
 use super::{Loss, Request, Response, Workers};
+use crate::Case;
 
 /// A file that has been through the front end. A crash of LLVM comes back as [`Error::Crashed`].
 pub struct Compiler<'a> {
@@ -47,6 +48,31 @@ impl<'a> Compiler<'a> {
             toolchain: Arc::default(),
             is_reference: false,
         };
+        Self::start(workers, timeout, front_end)
+    }
+
+    /// The source of `case`, through the very front-end run that the case itself asks for.
+    pub fn of_case(
+        workers: &'a dyn Workers,
+        timeout: Duration,
+        case: &Case<'_>,
+    ) -> Result<Self, Error> {
+        let front_end = FrontEnd {
+            source: case.variant.source.clone(),
+            target: case.target,
+            opt: case.opt,
+            code_object: case.device.gpu.as_ref().and_then(|gpu| gpu.code_object),
+            toolchain: Arc::clone(&case.toolchain.overrides),
+            is_reference: case.has_installed_tools,
+        };
+        Self::start(workers, timeout, front_end)
+    }
+
+    fn start(
+        workers: &'a dyn Workers,
+        timeout: Duration,
+        front_end: FrontEnd,
+    ) -> Result<Self, Error> {
         let ir = ask!(workers, timeout, Task::FrontEnd(front_end.clone()), Compiled)?;
         ir.ir.instance_error.clone().map_or(Ok(()), |why| Err(Error::Refused(why)))?;
         Ok(Self { workers, timeout, front_end, ir })

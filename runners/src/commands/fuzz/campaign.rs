@@ -9,9 +9,11 @@ use console::style;
 use harness::Settings;
 use itertools::Itertools;
 use kernels::fuzz::{Dice, Program};
+use results::CaseResult;
 
 use super::FuzzArguments;
 use super::finding::Finding;
+use super::known::known_bug;
 use super::plan::Plan;
 use super::stage::Stage;
 use super::tally::Tally;
@@ -97,7 +99,9 @@ impl Campaign<'_> {
             for defect in verdict.defects.into_iter().unique_by(|it| it.lowering.clone()) {
                 let stage = Stage::of(&defect, &trial)?;
                 let finding = Finding { program: program.clone(), defect, stage };
-                if findings.iter().all(|other| other.signature() != finding.signature()) {
+                if let Some(test) = known_bug(&finding, &trial)? {
+                    lock(&self.tally).excuse(test, number);
+                } else if findings.iter().all(|other| other.signature() != finding.signature()) {
                     findings.push(finding);
                 }
             }
@@ -106,7 +110,7 @@ impl Campaign<'_> {
         (1..).zip(findings).try_for_each(|(nth, finding)| self.report(finding, number, nth))
     }
 
-    fn count(&self, cases: &[results::CaseResult], has_failed: bool) {
+    fn count(&self, cases: &[CaseResult], has_failed: bool) {
         self.is_ending.fetch_or(has_failed && self.arguments.fail_fast, Ordering::Relaxed);
         let mut tally = lock(&self.tally);
         tally.count(cases, has_failed);

@@ -3,6 +3,7 @@
 mod arguments;
 mod campaign;
 mod finding;
+mod known;
 mod memo;
 mod plan;
 mod stage;

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use harness::{Compiler, Form, Selection, Settings, Suite, Workers};
+use harness::{Axes, Compiler, Form, Selection, Settings, Suite, Workers};
 use itertools::Itertools;
 use kernels::fuzz::Program;
-use lowering::{Error, Lowering, Source};
+use lowering::{Error, Lowering, PASSES};
 use results::{CaseResult, Cause, Status};
 use tempfile::TempDir;
 
@@ -15,8 +15,6 @@ use super::plan::{OPTIMIZE, Setup};
 use crate::outcome::Exit;
 
 pub(super) const SOURCE: &str = "program.hip";
-/// The lowerings that promise to take no more LDS than `vendor`.
-const FRUGAL: [&str; 2] = ["lds-packed", "full"];
 
 /// What all trials of a run share.
 pub(super) struct Bench<'a> {
@@ -71,14 +69,13 @@ impl<'a> Trial<'a> {
     pub(super) fn new(bench: &'a Bench<'a>, program: &'a Program) -> Result<Self, Exit> {
         let folder = TempDir::with_prefix("wavecheck-")
             .map_err(|why| Exit::unusable(format!("cannot make a temporary folder: {why}")))?;
-        write(&folder.path().join(SOURCE), &program.source())?;
         Ok(Self { bench, program, folder, workers: Memo::new(bench.workers) })
     }
 
     pub(super) fn check(&self, setup: &Setup) -> Result<Verdict, Exit> {
-        let mut defects = Vec::new();
-        let lowerings = self.distinct_lowerings(setup, &mut defects)?;
-        let cases = self.run(&Setup { lowerings, ..setup.clone() })?;
+        let (suites, mut defects) = (self.suites(setup)?, Vec::new());
+        let lowerings = self.distinct_lowerings(&suites, setup, &mut defects)?;
+        let cases = self.run(&suites, &Setup { lowerings, ..setup.clone() })?;
         for case in &cases {
             let (Ok(lowering), devices) = (case.lowering.parse(), vec![case.device.clone()]) else {
                 continue;
@@ -100,78 +97,89 @@ impl<'a> Trial<'a> {
         Ok(Verdict { cases, defects })
     }
 
+    /// The machine code in which the defect showed, or nothing if that cannot be had.
+    pub(super) fn assembly(&self, defect: &Defect) -> Result<String, Exit> {
+        let compiler = self.compiler(&self.suites(&defect.setup)?)?;
+        let text = compiler.and_then(|compiler| compiler.text(&defect.lowering, Form::Assembly));
+        Ok(text.unwrap_or_default().0)
+    }
+
+    fn suites(&self, setup: &Setup) -> Result<[Suite; 1], Exit> {
+        let file = write_suite(self.folder.path(), self.program, setup, "", None)?;
+        Ok([Suite::load(&file, "fuzz")?])
+    }
+
+    fn compiler(&self, suites: &[Suite]) -> Result<Result<Compiler<'_>, Error>, Exit> {
+        let cases = self.bench.selection.cases(suites)?;
+        let case = cases.first().ok_or_else(|| Exit::unusable("a program has no case"))?;
+        Ok(Compiler::of_case(&self.workers, self.bench.settings.timeout, case))
+    }
+
     /// Checks the passes' output, and keeps one lowering for each different output.
     fn distinct_lowerings(
         &self,
+        suites: &[Suite],
         setup: &Setup,
         defects: &mut Vec<Defect>,
     ) -> Result<Vec<Lowering>, Exit> {
-        // As a suite compiles it, so that the cases find the front end's work done.
-        let source = Source { line_tables: true, ..Source::new(self.folder.path().join(SOURCE)) };
-        let timeout = self.bench.settings.timeout;
-        let compiler = match Compiler::new(&self.workers, timeout, source, setup.target, setup.opt)
-        {
+        let compiler = match self.compiler(suites)? {
             Ok(compiler) => compiler,
             Err(error) => {
                 defects.push(Defect::of_error(error, Kind::FrontEnd, setup, &Lowering::default())?);
                 return Ok(Vec::new());
             }
         };
-        let mut outputs = Vec::<(Lowering, String)>::new();
+        let text = |lowering: &Lowering| compiler.text(lowering, Form::Ir).map(|(text, _)| text);
+        let mut outputs = Vec::new();
         for lowering in &setup.lowerings {
-            let text =
-                |lowering: &Lowering| compiler.text(lowering, Form::Ir).map(|(text, _)| text);
-            let twice = format!("{lowering}+{lowering}").parse().ok().filter(|_| {
-                *lowering != Lowering::default()
-                    && !lowering.to_string().contains(['+'])
-                    && lowering.to_string() != OPTIMIZE
-            });
-            match text(lowering).and_then(|once| Ok((once, twice.as_ref().map(text).transpose()?)))
-            {
+            let again = || repeated(lowering).as_ref().map(text).transpose();
+            match text(lowering).and_then(|once| Ok((once, again()?))) {
                 Ok((once, Some(again))) if again != once => {
                     let message = first_difference(&once, &again);
                     defects.push(Defect::new(Kind::Unstable, message, setup, lowering));
                 }
-                Ok((once, _)) => outputs.push((lowering.clone(), once)),
+                Ok((once, _)) => outputs.push((lowering, once)),
                 Err(error) => {
                     defects.push(Defect::of_error(error, Kind::Lowering, setup, lowering)?)
                 }
             }
         }
-        Ok(outputs
-            .iter()
-            .unique_by(|(_, text)| text)
-            .map(|(lowering, _)| lowering.clone())
-            .collect())
+        let distinct = outputs.iter().unique_by(|(lowering, text)| (is_frugal(lowering), text));
+        Ok(distinct.map(|&(lowering, _)| lowering.clone()).collect())
     }
 
-    fn run(&self, setup: &Setup) -> Result<Vec<CaseResult>, Exit> {
+    fn run(&self, suites: &[Suite], setup: &Setup) -> Result<Vec<CaseResult>, Exit> {
         let mut results = Vec::new();
-        if !setup.lowerings.is_empty() {
-            let file = write_suite(self.folder.path(), self.program, setup, "", None)?;
-            let suites = [Suite::load(&file, "fuzz")?];
-            let on = |name: &String| Selection {
-                only: Some(name.clone()),
-                ..self.bench.selection.clone()
-            };
-            let selections = setup.devices.iter().map(on).collect_vec();
-            let cases: Vec<_> =
-                selections.iter().map(|it| it.cases(&suites)).flatten_ok().try_collect()?;
-            harness::run(&cases, &self.bench.settings, &self.workers, |result| {
-                results.push(result)
-            })?;
+        if setup.lowerings.is_empty() {
+            return Ok(results);
         }
+        let on = |name: &String| Selection {
+            axes: Axes { lowerings: setup.lowerings.clone(), ..Axes::default() },
+            only: Some(name.clone()),
+            ..self.bench.selection.clone()
+        };
+        let selections = setup.devices.iter().map(on).collect_vec();
+        let cases: Vec<_> =
+            selections.iter().map(|it| it.cases(suites)).flatten_ok().try_collect()?;
+        harness::run(&cases, &self.bench.settings, &self.workers, |result| results.push(result))?;
         // They arrive as they finish, and which defect comes first must not depend on that.
-        results.sort_by_cached_key(|case| {
-            let lowering = setup.lowerings.iter().position(|it| it.to_string() == case.lowering);
-            (
-                lowering,
-                setup.devices.iter().position(|name| *name == case.device),
-                case.test.clone(),
-            )
+        results.sort_by_cached_key(|result| {
+            cases.iter().position(|case| case.id == result.id && case.device.name == result.device)
         });
         Ok(results)
     }
+}
+
+/// Whether the lowering promises to take no more LDS than `vendor`.
+fn is_frugal(lowering: &Lowering) -> bool {
+    ["lds-packed", "full"].contains(&lowering.to_string().as_str())
+}
+
+/// The lowering twice over, if it is one pass of ours. Only those promise a stable output.
+fn repeated(lowering: &Lowering) -> Option<Lowering> {
+    let name = lowering.to_string();
+    let is_ours = PASSES.iter().any(|pass| pass.name() == name) && name != OPTIMIZE;
+    format!("{name}+{name}").parse().ok().filter(|_| is_ours && *lowering != Lowering::default())
 }
 
 impl Defect {
@@ -208,7 +216,7 @@ fn waste(
         other.lowering == vendor && other.test == case.test && other.status == Status::Pass
     })?;
     let (bytes, most, kernel) = (case.lds.reported?, baseline.lds.reported?, &case.test);
-    (FRUGAL.contains(&case.lowering.as_str()) && bytes > most).then(|| {
+    (is_frugal(lowering) && bytes > most).then(|| {
         let message = format!("`{kernel}` takes {bytes} bytes of LDS, and {most} under vendor");
         let rule = Some((kernel.clone(), format!("lds: [{{ max: {most} }}]")));
         Defect { rule, ..Defect::new(Kind::Wasteful, message, setup, lowering) }

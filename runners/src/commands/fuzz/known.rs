@@ -1,0 +1,52 @@
+//! Bugs of LLVM that the `field` suite holds already, and that therefore fail no run.
+//!
+//! Each is told by its own mark in the compiler's output, so that it cannot excuse another.
+
+use super::finding::Finding;
+use super::stage::Stage;
+use super::trial::Trial;
+use crate::outcome::Exit;
+
+/// The test of the `field` suite that has this finding's bug.
+pub(super) fn known_bug(
+    finding: &Finding,
+    trial: &Trial<'_>,
+) -> Result<Option<&'static str>, Exit> {
+    Ok(match finding.stage {
+        Stage::MachineCode(_) if selects_by_stack_address(&trial.assembly(&finding.defect)?) => {
+            Some("select-of-stack-addresses")
+        }
+        _ => None,
+    })
+}
+
+/// Whether an `s_cselect` reads what computing a stack address has left in SCC.
+fn selects_by_stack_address(assembly: &str) -> bool {
+    let mut is_clobbered = false;
+    assembly.lines().any(|line| {
+        let words: Vec<_> = line.split([' ', '\t', ',']).filter(|word| !word.is_empty()).collect();
+        let is_one_of = |starts: &[&str]| {
+            words.first().is_some_and(|mnemonic| starts.iter().any(|it| mnemonic.starts_with(it)))
+        };
+        if is_one_of(&["s_add_i32", "s_add_co_i32", "s_lshr_b32"]) {
+            is_clobbered |= matches!(words[..], [_, _, "s32" | "s33", ..]);
+        } else if is_one_of(&["s_cmp", "s_bitcmp", "s_and", "s_or", "s_xor", "s_setpc"]) {
+            is_clobbered = false;
+        }
+        is_clobbered && is_one_of(&["s_cselect_b32"])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_address_between_the_comparison_and_the_select_is_the_bug() {
+        let [compare, address, select] =
+            ["\ts_cmp_eq_u32 s12, 0", "\ts_add_i32 s1, s32, 4", "\ts_cselect_b32 s0, s0, s1"];
+        assert!(selects_by_stack_address(&[compare, address, select].join("\n")));
+        assert!(!selects_by_stack_address(&[address, compare, select].join("\n")));
+        assert!(!selects_by_stack_address(&[compare, "s_add_i32 s1, s4, 4", select].join("\n")));
+    }
+}

@@ -197,6 +197,15 @@ tests:
       - { name: out, type: i32, len: 64, expect: "5 * i" }
     lds:
       - { when: { lowering: full }, max: 256 }
+  - name: select-of-stack-addresses
+    source: select_of_stack_addresses.ll
+    kernel: k_choose
+    matrix: { lowering: [vendor, full] }
+    launch: { grid: 1, block: 64 }
+    args:
+      - { name: out, type: i32, len: 64, expect: i }
+    xfail:
+      - { when: { opt: O2, device: [emu, hip] }, cause: mismatch, reason: "LLVM 22 overwrites SCC: https://github.com/llvm/llvm-project/pull/193498" }
   - name: used-lists-and-dead-code
     source: used_lists_and_dead_code.ll
     kernel: k_live

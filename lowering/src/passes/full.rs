@@ -13,7 +13,10 @@ use crate::ir::{Function, Opcode, Space, Value, ValueKind};
 
 pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
     unit.module.functions().for_each(fold_choices_of_null);
-    for pass in [mark_global::run, specialize_args::run, lds_packed::run] {
+    // Calls that have become direct, and copies with fewer callers, leave more to specialise.
+    for pass in
+        [mark_global::run, lds_packed::separate_kernels, specialize_args::run, lds_packed::run]
+    {
         unit.module.sweep();
         pass(unit)?;
     }

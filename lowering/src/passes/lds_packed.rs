@@ -33,6 +33,12 @@ const ALIAS_PROMISES: [&str; 6] =
 const MOST_EXPLAINED: usize = 24;
 
 pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
+    separate_kernels(unit)?;
+    place(unit, decide)
+}
+
+/// Gives each kernel its own way to its LDS, by direct calls.
+pub(super) fn separate_kernels(unit: &mut Unit<'_>) -> Result<(), Error> {
     let target = unit.machine.target();
     let mut has_copies = false;
     let context = Context::of(unit.module, target);
@@ -41,7 +47,6 @@ pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
             if make_calls_direct(&context) { Context::of(unit.module, target) } else { context };
         has_copies = copy_per_kernel(&context);
     }
-    place(unit, decide)?;
     if has_copies { unit.machine.run_passes(unit.module, "globaldce") } else { Ok(()) }
 }
 

@@ -6,19 +6,26 @@ use itertools::Itertools;
 
 use super::{Extent, Packing, pack};
 
+/// Up to this many items are tried in every order, which no side-by-side layout can beat.
+const MOST_PERMUTED: usize = 6;
+
 /// The smallest of a few greedy layouts, and never larger than that of [`pack`].
 pub(crate) fn overlay(items: &[Extent], conflict: impl Fn(usize, usize) -> bool) -> Packing {
     let side_by_side = pack(items);
-    if (0..items.len()).tuple_combinations().all(|(a, b)| conflict(a, b)) {
+    let has_padding = side_by_side.extent.size > items.iter().map(|item| item.size).sum();
+    if !has_padding && (0..items.len()).tuple_combinations().all(|(a, b)| conflict(a, b)) {
         return side_by_side;
     }
     let largest_first = (0..items.len()).sorted_by_key(|&at| Reverse(items[at].size)).collect_vec();
     let most_aligned_first =
         (0..items.len()).sorted_by_key(|&at| side_by_side.offsets[at]).collect_vec();
     let as_declared = (0..items.len()).collect_vec();
-    let overlaid = [largest_first, most_aligned_first, as_declared]
-        .map(|order| first_fit(items, &order, &conflict));
-    overlaid.into_iter().fold(side_by_side, |best, other| {
+    let is_worth_permuting = has_padding && items.len() <= MOST_PERMUTED;
+    let every_order = is_worth_permuting.then(|| (0..items.len()).permutations(items.len()));
+    let orders = [largest_first, most_aligned_first, as_declared]
+        .into_iter()
+        .chain(every_order.into_iter().flatten());
+    orders.map(|order| first_fit(items, &order, &conflict)).fold(side_by_side, |best, other| {
         if other.extent.size < best.extent.size { other } else { best }
     })
 }
@@ -56,6 +63,13 @@ mod tests {
     fn a_later_phase_takes_the_place_of_two_earlier_tiles() {
         let items = [1024, 1024, 2048].map(|size| Extent { size, alignment: 16 });
         assert_eq!(overlay(&items, |a, b| a + b == 1).extent.size, 2048);
+    }
+
+    #[test]
+    fn the_most_aligned_item_goes_last_if_that_saves_padding() {
+        let items =
+            [(67, 32), (70, 16), (560, 16)].map(|(size, alignment)| Extent { size, alignment });
+        assert_eq!(overlay(&items, |_, _| true).extent.size, 707);
     }
 
     proptest! {

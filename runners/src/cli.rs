@@ -56,7 +56,7 @@ pub(crate) enum Command {
 }
 
 /// What every command that compiles needs to know.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Environment")]
 pub(crate) struct Environment {
     /// Worker processes for compiling and for the CPU devices [default: one per core]

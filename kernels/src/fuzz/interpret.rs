@@ -148,7 +148,7 @@ impl<'a> Workgroup<'a> {
             Statement::Return => frame.returned |= mask,
             Statement::Call(callee, n, pointer) => {
                 let second = match callee {
-                    Callee::Direct(_) => 0,
+                    Callee::Direct(_) | Callee::ForEffect(_) => 0,
                     Callee::Chosen(_, condition, _) => {
                         self.those_where(condition, frame, mask).map_err(fault)?
                     }
@@ -162,11 +162,13 @@ impl<'a> Workgroup<'a> {
                 for (&function, callers) in callee.choices().iter().zip([mask & !second, second]) {
                     self.run(&self.module.functions[function].body, &mut inner, callers)?;
                 }
-                frame
-                    .threads
-                    .iter_mut()
-                    .zip(inner.threads)
-                    .for_each(|(to, from)| to.sum = from.sum);
+                if !matches!(callee, Callee::ForEffect(_)) {
+                    frame
+                        .threads
+                        .iter_mut()
+                        .zip(inner.threads)
+                        .for_each(|(to, from)| to.sum = from.sum);
+                }
             }
             _ => frame.each(mask).try_for_each(|each| self.act(statement, each)).map_err(fault)?,
         }

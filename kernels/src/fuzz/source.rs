@@ -254,6 +254,7 @@ impl Writer<'_> {
         };
         let (dispatch, condition, [a, b]) = match callee {
             Callee::Direct(id) => return vec![format!("sum = f{id}{};", passed(*id, arguments))],
+            Callee::ForEffect(id) => return vec![format!("f{id}{};", passed(*id, arguments))],
             Callee::Chosen(dispatch, condition, choices) => {
                 (*dispatch, self.condition(condition), *choices)
             }

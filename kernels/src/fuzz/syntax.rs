@@ -122,6 +122,8 @@ pub(super) enum Statement {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Callee {
     Direct(FunctionId),
+    /// The sum is not taken back, so only its stores keep an optimiser from dropping the call.
+    ForEffect(FunctionId),
     /// The second function where the condition holds, and else the first.
     Chosen(Dispatch, Condition, [FunctionId; 2]),
 }
@@ -218,7 +220,7 @@ impl Function {
 impl Callee {
     pub(super) fn choices(&self) -> &[FunctionId] {
         match self {
-            Self::Direct(function) => std::slice::from_ref(function),
+            Self::Direct(function) | Self::ForEffect(function) => std::slice::from_ref(function),
             Self::Chosen(_, _, choices) => choices,
         }
     }

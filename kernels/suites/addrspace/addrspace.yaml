@@ -181,6 +181,16 @@ tests:
     args: { name: address, type: i32, len: 64, init: i, expect: i + 1 }
     code: [{ <<: *amd-flat, function: add_to_number }, { <<: *nvidia-flat, function: add_to_number }]
 
+  - name: assigned-field
+    source: arguments.hip
+    kernel: assigned_field
+    matrix: { lowering: [mark-global+infer-args, full], opt: O0 }
+    launch: *wave
+    args:
+      - { name: data, type: i32, len: 64, init: i }
+      - { name: bias, type: i32, value: 100 }
+      - { name: out, type: i32, len: 64, expect: 163 - i }
+
   - name: overwritten-field
     source: arguments.hip
     kernel: overwritten_field

@@ -45,3 +45,12 @@ KERNEL overwritten_field(View view, int* out) {
   retarget(&view, tile);
   out[threadIdx.x] = read_overwritten(view.data);
 }
+
+// The same with a plain store, which only unoptimised code keeps.
+KERNEL assigned_field(View view, int* out) {
+  __shared__ int tile[THREADS];
+  tile[threadIdx.x] = view.data[threadIdx.x] + view.bias;
+  __syncthreads();
+  view.data = tile;
+  out[threadIdx.x] = view.data[THREADS - 1 - threadIdx.x];
+}

@@ -104,6 +104,7 @@ tests:
         - choice_in_a_loop
         - choice_from_memory
         - conditional_barrier
+        - barrier_in_callee
         - stored_address
         - copied_across
         - wave_barrier_only

@@ -84,6 +84,22 @@ KERNEL conditional_barrier(const int* in, int* out) {
   out[own()] = b[(threadIdx.x + 1) % THREADS];
 }
 
+static __device__ __noinline__ void wait_unless(bool is_hurried) {
+  if (is_hurried) return;
+  __syncthreads();
+}
+
+// The same, with the barrier in a function that may return first.
+KERNEL barrier_in_callee(const int* in, int* out) {
+  a[threadIdx.x] = in[own()];
+  __syncthreads();
+  const int value = a[far()];
+  wait_unless(blockIdx.x == 1);
+  b[threadIdx.x] = value + 1;
+  __syncthreads();
+  out[own()] = b[(threadIdx.x + 1) % THREADS];
+}
+
 // `a` is last named in the first phase, but is read in the last through a pointer kept in memory.
 KERNEL stored_address(const int* in, int* out) {
   int* volatile kept[2];

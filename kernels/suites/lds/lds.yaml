@@ -58,6 +58,14 @@ tests:
       - { when: { target: "sm_*", lowering: ["lds-args*", "lds-module*"] }, equals: 33 * (1 + 2 + 8 + 16) }
       - { max: 33 * (1 + 2 + 8 + 16) + 48 }  # for AMD, clang aligns every array to 16
 
+  - name: high-addresses
+    source: high_addresses.hip
+    buffers:
+      out: { type: u32, len: 64, expect: 1001 * i }
+    steps:
+      - { kernel: both, launch: { grid: 1, block: 64 }, args: [out] }
+      - { kernel: small_only, launch: { grid: 1, block: 64 }, args: [out] }
+
   - name: cube
     source: cube.hip
     kernel: cube

@@ -1,5 +1,6 @@
 //! A draft's kernels, variables and conditions, and the choice of what comes next.
 
+use super::pointers::overwritten_field;
 use crate::fuzz::Dice;
 use crate::fuzz::syntax::{
     Condition, Element, Function, FunctionId, Home, Index, Module, Role, Shape, Statement, Value,
@@ -52,13 +53,23 @@ pub(in crate::fuzz) fn draft(dice: &mut Dice) -> Module {
     let mut drafter = Drafter { dice, module, open: Vec::new(), in_loop: false, budget: 0, style };
     let kernels = drafter.dice.among([1, 1, 2, 2, 2, 3]);
     for kernel in 0..kernels {
-        let role = Role::Kernel(drafter.dice.among([0, 1, 2, 2, 3]));
+        let n = drafter.dice.among([0, 1, 2, 2, 3]);
         let is_by_value = drafter.dice.chance(drafter.style.by_value);
         drafter.budget = if kernel == 0 { 2 + drafter.dice.below(5 - kernels) } else { 1 };
-        drafter.function(role, is_by_value, |drafter| {
-            let mut body = if kernel > 0 { drafter.call_again() } else { Vec::new() };
+        drafter.function(Role::Kernel(n), is_by_value, |drafter| {
+            let mut body = Vec::new();
+            if kernel > 0 {
+                // Some go the first kernel's whole way, so that its helpers serve two layouts.
+                if n % 2 == 1 {
+                    body.clone_from(&drafter.module.functions[0].body);
+                }
+                body.extend(drafter.call_again());
+            }
             while drafter.budget > 0 {
                 body.extend(drafter.idiom());
+            }
+            if is_by_value {
+                body.extend(overwritten_field());
             }
             body
         });

@@ -2,7 +2,7 @@
 
 use super::drafter::{Block, Drafter};
 use crate::fuzz::syntax::{
-    Condition, Element, Index, Place, Shape, Statement, Value, Variable, VariableId,
+    Callee, Condition, Element, Index, Place, Shape, Statement, Value, Variable, VariableId,
 };
 
 pub(super) fn when(condition: Condition, then: Block) -> Block {
@@ -77,8 +77,13 @@ impl Drafter<'_> {
     /// A, B, then A again.
     pub(super) fn phase_around_another(&mut self) -> Block {
         let id = self.variable();
-        let (fill, gap, inner) =
-            (self.perhaps_outlined(|it| it.fill(id)), self.gap(), self.idiom());
+        let mut fill = self.perhaps_outlined(|it| it.fill(id));
+        if let [Statement::Call(callee, ..)] = &mut fill[..]
+            && let Callee::Direct(function) = *callee
+        {
+            *callee = Callee::ForEffect(function);
+        }
+        let (gap, inner) = (self.gap(), self.idiom());
         [fill, gap, inner, self.perhaps_outlined(|it| it.read(id))].concat()
     }
 

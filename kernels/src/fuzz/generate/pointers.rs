@@ -22,6 +22,11 @@ fn update(pointer: &Pointer) -> Block {
     vec![Statement::Load(place.clone()), Statement::Store(place)]
 }
 
+/// For a kernel whose `p` is a field of its argument: it then holds no address that a host could give.
+pub(super) fn overwritten_field() -> Block {
+    [vec![Statement::SetPointer(Register::P, Pointer::Private)], update(&P)].concat()
+}
+
 impl Drafter<'_> {
     /// An access of an element: by name, through a pointer, or in a function that is handed one.
     pub(super) fn access(

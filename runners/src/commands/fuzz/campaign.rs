@@ -17,7 +17,7 @@ use super::known::known_bug;
 use super::plan::Plan;
 use super::stage::Stage;
 use super::tally::Tally;
-use super::trial::{Bench, Trial};
+use super::trial::{Bench, Kind, Trial};
 use crate::cli::Environment;
 use crate::commands::session::Session;
 use crate::outcome::{Exit, Outcome, complain, say};
@@ -36,7 +36,8 @@ struct Campaign<'a> {
 
 pub(crate) fn fuzz(arguments: &FuzzArguments, environment: &Environment) -> Outcome {
     let started = Instant::now();
-    let session = Session::start(environment)?;
+    // No program is ever compiled again, so it would only push useful entries out of the cache.
+    let session = Session::start(&Environment { no_cache: true, ..environment.clone() })?;
     let selection = session.devices(&arguments.device)?;
     // The programs share out the cores among themselves.
     let settings = Settings { jobs: 1, ..session.settings(&selection)? };
@@ -96,7 +97,11 @@ impl Campaign<'_> {
             let verdict = trial.check(&setup)?;
             cases.extend(verdict.cases);
             // One lowering's further defects are mostly echoes of its first.
-            for defect in verdict.defects.into_iter().unique_by(|it| it.lowering.clone()) {
+            for defect in verdict
+                .defects
+                .into_iter()
+                .unique_by(|it| (it.lowering.clone(), it.kind == Kind::Unstable))
+            {
                 let stage = Stage::of(&defect, &trial)?;
                 let finding = Finding { program: program.clone(), defect, stage };
                 if let Some(test) = known_bug(&finding, &trial)? {

@@ -8,7 +8,7 @@ use lowering::Vendor;
 use results::Cause;
 
 use super::stage::Stage;
-use super::trial::{Bench, Defect, Kind, Trial, write_suite};
+use super::trial::{Bench, Defect, Kind, SOURCE, Trial, write_suite};
 use crate::outcome::Exit;
 
 pub(super) struct Finding {
@@ -59,8 +59,7 @@ impl Finding {
             shlex::try_quote(&text).unwrap_or_default().into_owned()
         };
         if *kind == Kind::Unstable {
-            let (source, target, opt) =
-                (quoted(&folder.join(super::trial::SOURCE)), setup.target, setup.opt);
+            let (source, target, opt) = (quoted(&folder.join(SOURCE)), setup.target, setup.opt);
             let lower = format!(
                 "wavecheck lower {source} --target {target} --opt {opt} --lowering {lowering}"
             );

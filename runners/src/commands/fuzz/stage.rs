@@ -4,6 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 use lowering::{Lowering, OptLevel};
+use results::Cause;
 
 use super::plan::Setup;
 use super::trial::{Defect, Kind, Trial};
@@ -26,8 +27,7 @@ impl Stage {
     /// Runs ever more of the pipeline, until a part of it fails.
     pub(super) fn of(defect: &Defect, trial: &Trial<'_>) -> Result<Self, Exit> {
         let passes = defect.lowering.to_string().split('+').map(str::to_owned).collect_vec();
-        if matches!(defect.kind, Kind::Unstable | Kind::Wasteful | Kind::Build(results::Cause::Lds))
-        {
+        if matches!(defect.kind, Kind::Unstable | Kind::Wasteful | Kind::Build(Cause::Lds)) {
             return Ok(Self::Pass(defect.lowering.to_string()));
         }
         let (vendor, opt) = (Lowering::default(), defect.setup.opt);

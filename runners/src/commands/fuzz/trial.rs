@@ -134,11 +134,13 @@ impl<'a> Trial<'a> {
         for lowering in &setup.lowerings {
             let again = || repeated(lowering).as_ref().map(text).transpose();
             match text(lowering).and_then(|once| Ok((once, again()?))) {
-                Ok((once, Some(again))) if again != once => {
-                    let message = first_difference(&once, &again);
-                    defects.push(Defect::new(Kind::Unstable, message, setup, lowering));
+                Ok((once, again)) => {
+                    let change =
+                        again.filter(|again| *again != once).map(|it| first_difference(&once, &it));
+                    defects
+                        .extend(change.map(|it| Defect::new(Kind::Unstable, it, setup, lowering)));
+                    outputs.push((lowering, once));
                 }
-                Ok((once, _)) => outputs.push((lowering, once)),
                 Err(error) => {
                     defects.push(Defect::of_error(error, Kind::Lowering, setup, lowering)?)
                 }

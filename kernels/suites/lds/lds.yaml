@@ -90,6 +90,14 @@ tests:
       - { name: out, type: i32, len: 64, expect: 3 * (64 - i) }
     lds: *one-array
 
+  - name: virtual-call
+    source: virtual.hip
+    kernel: virtual_call
+    launch: { grid: 2, block: 64 }
+    args:
+      - { name: out, type: i32, len: 128, expect: "i < 64 ? 63 - i : (i + 1) % 64" }
+    lds: { min: 256, max: 2 * 256 + 16 }
+
   - name: shared-function
     source: sharing.hip
     buffers:

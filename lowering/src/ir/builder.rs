@@ -121,9 +121,14 @@ impl<'m> Builder<'m> {
         build!(self, LLVMBuildSelect, condition.raw, yes.raw, no.raw, UNNAMED)
     }
 
-    /// A `phi` without inputs.
-    pub fn phi(&self, ty: Type<'m>) -> Instruction<'m> {
-        Instruction(build!(self, LLVMBuildPhi, ty.raw, UNNAMED))
+    /// A `phi` without inputs, at the very start of `block`: not even a debug record may be before it.
+    pub fn phi(block: Block<'m>, ty: Type<'m>) -> Instruction<'m> {
+        let builder = Self::at_end(block);
+        if let Some(first) = block.instructions().next() {
+            // SAFETY: the instruction is in a block.
+            unsafe { LLVMPositionBuilderBeforeInstrAndDbgRecords(builder.raw, first.raw) };
+        }
+        Instruction(build!(builder, LLVMBuildPhi, ty.raw, UNNAMED))
     }
 
     /// A stack slot.

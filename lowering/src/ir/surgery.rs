@@ -63,14 +63,14 @@ impl<'m> Function<'m> {
             // SAFETY: the copy is a function of this context.
             let raw =
                 unsafe { LLVMAppendBasicBlockInContext(self.module.context(), copy.raw, UNNAMED) };
-            let new = Block::new(self.module, raw);
-            let builder = Builder::at_end(new);
-            twins.insert(old.value(), new.value());
-            blocks.insert(old, new);
+            let block = Block::new(self.module, raw);
+            let builder = Builder::at_end(block);
+            twins.insert(old.value(), block.value());
+            blocks.insert(old, block);
             for old in old.instructions() {
                 // A phi's blocks cannot be replaced, so it is built anew.
                 let new = if old.opcode() == Opcode::Phi {
-                    builder.phi(old.ty())
+                    Builder::phi(block, old.ty())
                 } else {
                     builder.duplicate(old)
                 };

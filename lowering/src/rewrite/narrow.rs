@@ -106,7 +106,9 @@ impl<'m> Narrower<'m> {
             Some(Opcode::AddrSpaceCast) => {
                 Some(value.operand(0)).filter(|source| source.space() == Some(space))
             }
-            Some(Opcode::Phi) => Some(builder.phi(value.module().pointer_type(space)).value()),
+            Some(Opcode::Phi) => {
+                value.as_instruction().map(|phi| Builder::phi(phi.block(), nowhere.ty()).value())
+            }
             _ if pointer_inputs(value).is_empty() => None,
             Some(Opcode::Select) => Some(builder.select(value.operand(0), input(1), input(2))),
             _ => builder.repeat(

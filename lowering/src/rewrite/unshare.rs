@@ -46,8 +46,7 @@ pub(crate) fn make_calls_direct(context: &Context<'_>) -> bool {
 
 fn choose_among<'m>(call: Call<'m>, candidates: &[Function<'m>]) {
     let (mut test, rest) = (call.split_block(), call.block());
-    let result =
-        (call.ty().kind() != TypeKind::Void).then(|| Builder::before(*call).phi(call.ty()));
+    let result = (call.ty().kind() != TypeKind::Void).then(|| Builder::phi(rest, call.ty()));
     for (position, &candidate) in candidates.iter().enumerate() {
         // The last candidate needs no test.
         let arm =

@@ -65,6 +65,10 @@ __WAVECHECK_INLINE void __threadfence_system() { __nvvm_membar_sys(); }
 #endif
 __WAVECHECK_INLINE void __trap() { __builtin_trap(); }
 
+// The vtable of an abstract class names these, and no device library is linked.
+extern "C" __device__ inline void __cxa_pure_virtual() { __builtin_trap(); }
+extern "C" __device__ inline void __cxa_deleted_virtual() { __builtin_trap(); }
+
 // Atomics: relaxed, and visible to the whole device.
 template <class T> struct __wavecheck_same { typedef T type; };
 #define __WAVECHECK_ATOMIC(name, builtin)                                                          \

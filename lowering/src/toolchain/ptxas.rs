@@ -14,6 +14,10 @@ impl Toolchain {
         target: Target,
         opt: OptLevel,
     ) -> Result<(Vec<u8>, BTreeMap<String, u64>), Error> {
+        // ptxas refuses to optimise PTX that has full debug information.
+        let is_debug =
+            ptx.lines().any(|line| line.starts_with(".target") && line.ends_with("debug"));
+        let opt = if is_debug { OptLevel::O0 } else { opt };
         let scratch = Scratch::new()?;
         scratch.write("kernel.ptx", ptx.as_bytes())?;
         let output = self.run(Tool::Ptxas, |ptxas| {

@@ -214,3 +214,25 @@ tests:
       - { name: out, type: i32, len: 64, expect: "64 - i" }
     lds:
       - { when: { lowering: full }, max: 256 }
+  - name: byte-swap
+    source: byte_swap.hip
+    kernel: byte_swap
+    matrix: { lowering: vendor }
+    launch: { grid: 1, block: 1 }
+    args:
+      - { name: value, type: u8, len: 8, init: i, expect: 7 - i }
+    xfail:
+      - { when: { target: gfx1100, opt: O0, device: [emu, hip] }, cause: mismatch, reason: "LLVM 22 loses half of each word" }
+  - name: switch-fallthrough
+    source: switch_fallthrough.hip
+    kernel: switch_fallthrough
+    matrix: { lowering: vendor }
+    launch: { grid: 1, block: 1 }
+    args:
+      - { name: out, type: u64, len: 3, init: 0, expect: [9, 11, 13] }
+      - { name: n, type: u32, value: 1 }
+      - { name: x, type: u64, value: 10 }
+      - { name: y, type: u64, value: 11 }
+      - { name: z, type: u64, value: 13 }
+    xfail:
+      - { when: { opt: O2, device: [emu, hip] }, cause: mismatch, reason: "LLVM 22 falls through with the old pointer" }

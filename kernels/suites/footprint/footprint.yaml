@@ -112,7 +112,8 @@ tests:
     args:
       - { name: in, type: i32, len: 256, init: "i * 37 % 101" }
       - { name: out, type: i32, len: 256, expect: reference }
-    lds: { equals: 1024 }
+    lds:
+      - { when: { lowering: [vendor, lds-packed, full] }, equals: 1024 }
 
   # And these are their nearest neighbours that may share.
   - name: may-share

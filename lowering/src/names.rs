@@ -16,7 +16,10 @@ pub fn suggest<S: AsRef<str>>(wrong: &str, known: impl IntoIterator<Item = S>) -
     let known = known.into_iter().collect_vec();
     let names = || known.iter().map(AsRef::as_ref);
     let likeness = |name: &str| {
-        strsim::normalized_damerau_levenshtein(&wrong.to_lowercase(), &name.to_lowercase())
+        let [wrong, name] = [wrong, name].map(str::to_lowercase);
+        // Swapped letters are a likelier slip than a wrong one.
+        let is_anagram = wrong.bytes().sorted().eq(name.bytes().sorted());
+        strsim::normalized_damerau_levenshtein(&wrong, &name) + if is_anagram { 0.01 } else { 0.0 }
     };
     match names().min_by(|a, b| likeness(b).total_cmp(&likeness(a))) {
         None => "there are none".to_owned(),

@@ -13,8 +13,8 @@ const LONGEST_PATH: usize = 8;
 /// An LDS variable that a kernel can reach.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reach {
-    /// The variable's position among the module's LDS variables.
-    pub index: usize,
+    /// Its symbol, which may be empty.
+    pub symbol: String,
     /// Its name, demangled.
     pub name: String,
     /// Its bytes; 0 for a dynamic array.
@@ -29,12 +29,8 @@ pub fn survey(module: &Module, target: Target) -> Vec<(String, Vec<Reach>)> {
     let name = |id: usize| source_name(&graph.functions[id].name());
     let of_kernel = |(position, &kernel): (usize, &usize)| {
         let ways = graph.shortest_paths(kernel);
-        let reached = uses
-            .variables
-            .iter()
-            .enumerate()
-            .filter(|(_, variable)| variable.kernels.contains(position));
-        let reaches = reached.filter_map(|(index, variable)| {
+        let reached = uses.variables.iter().filter(|variable| variable.kernels.contains(position));
+        let reaches = reached.filter_map(|variable| {
             let (calls, nearest) =
                 variable.users.iter().filter_map(|&user| Some((ways.get(&user)?.0, user))).min()?;
             let callers = std::iter::successors(Some(nearest), |at| Some(ways[at].1));
@@ -42,7 +38,12 @@ pub fn survey(module: &Module, target: Target) -> Vec<(String, Vec<Reach>)> {
             path.extend((calls > LONGEST_PATH).then(|| format!("({} more)", calls - LONGEST_PATH)));
             path.push(name(kernel));
             path.reverse();
-            Some(Reach { index, name: variable.name.clone(), size: variable.size, path })
+            Some(Reach {
+                symbol: variable.variable.name(),
+                name: variable.name.clone(),
+                size: variable.size,
+                path,
+            })
         });
         (graph.functions[kernel].name(), reaches.collect())
     };

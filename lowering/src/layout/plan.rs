@@ -21,9 +21,7 @@ pub struct KernelPlan {
 /// A variable's place in one kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlannedVariable {
-    /// The variable's position among the module's LDS variables; `None` for what the pass added.
-    pub index: Option<usize>,
-    /// Its symbol before the lowering, which may be empty.
+    /// Its symbol before the lowering. Empty for an unnamed variable, and for what the pass added.
     pub symbol: String,
     /// The name, demangled.
     pub name: String,

@@ -173,7 +173,6 @@ impl Frames {
     pub(super) fn plan(&self, context: &Context<'_>, placement: &Placement) -> Plan {
         let dynamic = placement.bundles.iter().position(|bundle| bundle.is_dynamic());
         let slots = self.slot_offsets.values().min().map(|&offset| PlannedVariable {
-            index: None,
             symbol: String::new(),
             name: "(address slots)".to_owned(),
             offset,
@@ -191,12 +190,9 @@ impl Frames {
                 placement.bundles[bundle].members.iter().map(move |&(id, at)| (id, base + at))
             });
             let variables = members
-                .map(|(id, offset)| (id, &context.uses.variables[id], offset))
-                .filter(|(_, variable, _)| {
-                    !variable.is_dynamic() || variable.kernels.contains(kernel)
-                })
-                .map(|(id, variable, offset)| PlannedVariable {
-                    index: Some(id),
+                .map(|(id, offset)| (&context.uses.variables[id], offset))
+                .filter(|(variable, _)| !variable.is_dynamic() || variable.kernels.contains(kernel))
+                .map(|(variable, offset)| PlannedVariable {
                     symbol: variable.variable.name(),
                     name: variable.name.clone(),
                     offset,

@@ -192,13 +192,11 @@ pub(super) fn existing_plan(context: &Context<'_>) -> Result<Option<Plan>, Error
             .variables
             .iter()
             .zip(&addresses)
-            .enumerate()
-            .filter(|(_, (each, _))| each.kernels.contains(position));
+            .filter(|(each, _)| each.kernels.contains(position));
         let (mut variables, mut alignment) = (Vec::new(), 1);
-        for (index, (each, address)) in reached {
+        for (each, address) in reached {
             match *address {
                 Some(offset) => variables.push(PlannedVariable {
-                    index: Some(index),
                     symbol: each.variable.name(),
                     name: each.name.clone(),
                     offset,

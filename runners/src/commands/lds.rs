@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use console::style;
 use itertools::Itertools;
-use lowering::{Artifact, Error, KernelPlan, Lowering, Reach, Target, source_name};
+use lowering::{
+    Artifact, Error, KernelPlan, Lowering, PlannedVariable, Reach, Target, source_name,
+};
 use results::terminal::table;
 
 use super::file::{front_end, refusal};
@@ -77,20 +79,13 @@ fn kernel_table(symbol: &str, reached: &[Reach], columns: &[Column], target: Tar
     };
 
     // A lowering may also charge the kernel for slots, or for variables that it does not reach.
-    let own = reached.iter().map(|each| (each.index, &each.name, each.size, each.path.join(" > ")));
+    let own =
+        reached.iter().map(|each| ((&each.symbol, &each.name, each.size), each.path.join(" > ")));
     let planned = plans.iter().flatten().flat_map(|plan| &plan.variables);
     let charged = planned.map(|each| {
-        (
-            each.index,
-            &each.name,
-            each.size,
-            if each.index.is_some() { "(not reached)" } else { "" }.to_owned(),
-        )
+        (identity(each), if each.symbol.is_empty() { "" } else { "(not reached)" }.to_owned())
     });
-    let variables = own
-        .map(|(index, name, size, path)| (Some(index), name, size, path))
-        .chain(charged)
-        .unique_by(|&(index, _, size, _)| (index, size));
+    let variables = own.chain(charged).unique_by(|&(identity, _)| identity);
 
     let mut rows = vec![row(
         "variable",
@@ -98,10 +93,10 @@ fn kernel_table(symbol: &str, reached: &[Reach], columns: &[Column], target: Tar
         columns.iter().map(|column| column.lowering.to_string()).collect(),
         "reached through".to_owned(),
     )];
-    for (index, name, size, path) in variables {
+    for (identity @ (_, name, size), path) in variables {
         let cells = places
             .iter()
-            .map(|places| places.get(&(index, size)).cloned().unwrap_or_else(|| "-".to_owned()));
+            .map(|places| places.get(&identity).cloned().unwrap_or_else(|| "-".to_owned()));
         rows.push(row(
             name,
             if size == 0 { "dynamic".to_owned() } else { size.to_string() },
@@ -143,14 +138,21 @@ fn kernel_table(symbol: &str, reached: &[Reach], columns: &[Column], target: Tar
     )
 }
 
-/// Each variable's offset, with the padding in front of it, by its index and size.
-fn places(plan: &KernelPlan) -> HashMap<(Option<usize>, u64), String> {
+/// A variable's symbol, name and size, which are the same under every lowering.
+type Identity<'a> = (&'a String, &'a String, u64);
+
+fn identity(variable: &PlannedVariable) -> Identity<'_> {
+    (&variable.symbol, &variable.name, variable.size)
+}
+
+/// Each variable's offset, with the padding in front of it.
+fn places<'a>(plan: &'a KernelPlan) -> HashMap<Identity<'a>, String> {
     let mut end = 0;
-    let place = |variable: &lowering::PlannedVariable| {
+    let place = |variable: &'a PlannedVariable| {
         let padding = variable.offset.saturating_sub(end);
         end = end.max(variable.offset + variable.size);
         let padding = if padding > 0 { format!("(pad {padding}) ") } else { String::new() };
-        ((variable.index, variable.size), format!("{padding}at {}", variable.offset))
+        (identity(variable), format!("{padding}at {}", variable.offset))
     };
     plan.variables.iter().map(place).collect()
 }

@@ -17,7 +17,7 @@ pub use device::{
 pub use matrix::{Case, Selection, TargetChoice};
 pub use run::{
     Cache, Compiler, Form, Loss, Overlay, Request, Response, Server, Settings, Stopped, Workers,
-    run,
+    run, unchanged,
 };
 pub use suite::{Axes, Mistake, Suite};
 

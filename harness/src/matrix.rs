@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use itertools::{Itertools, iproduct};
 use lowering::names::UnknownName;
-use lowering::{Lowering, OptLevel, Overrides, Target, Tool, Toolchain};
-use results::Shard;
+use lowering::{Lowering, OptLevel, Overrides, Source, Target, Tool, Toolchain};
+use results::{Key, Shard};
 use wildmatch::WildMatch;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -61,9 +61,9 @@ pub struct Case<'a> {
     pub(crate) suite: &'a Suite,
     pub(crate) test: &'a Test,
     pub(crate) variant: &'a Variant,
-    pub(crate) target: Target,
-    pub(crate) lowering: Lowering,
-    pub(crate) opt: OptLevel,
+    pub target: Target,
+    pub lowering: Lowering,
+    pub opt: OptLevel,
     pub(crate) toolchain: &'a NamedToolchain,
     /// The version of the LLVM that generates its code.
     llvm: Arc<str>,
@@ -197,6 +197,16 @@ impl Selection {
 }
 
 impl Case<'_> {
+    /// Its file, with the macros and flags.
+    pub fn source(&self) -> &Source {
+        &self.variant.source
+    }
+
+    /// The key that its result will have.
+    pub fn key(&self) -> Key<'_> {
+        (&self.id, &self.device.name)
+    }
+
     /// Asks `question` of what is true of this case.
     pub(crate) fn with_facts<T>(&self, question: impl FnOnce(&Facts<'_>) -> T) -> T {
         let lowering = self.lowering.to_string();

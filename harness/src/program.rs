@@ -1,5 +1,7 @@
 //! What one test does for one choice of its params: buffers, and the launches over them.
 
+use std::path::Path;
+
 use lowering::launch::{Argument, Launch, Pointer};
 use lowering::{Field, Interface, Parameter, Signature, source_name};
 use serde::{Deserialize, Serialize};
@@ -61,6 +63,25 @@ pub(crate) struct Bound {
 impl Program {
     pub(crate) fn expects_reference(&self) -> bool {
         self.buffers.iter().any(BufferSpec::expects_reference)
+    }
+
+    /// Each `init` and `expect` that gives values, with its buffer and its key.
+    pub(crate) fn contents(&self) -> impl Iterator<Item = (&BufferSpec, &'static str, &Values)> {
+        self.buffers.iter().flat_map(|buffer| {
+            let expected = buffer.expect.as_ref().and_then(|expect| expect.values.as_ref());
+            [("init", buffer.init.as_ref()), ("expect", expected)]
+                .into_iter()
+                .filter_map(move |(key, values)| Some((buffer, key, values?)))
+        })
+    }
+
+    /// The files that buffers are read from.
+    pub(crate) fn files(&self) -> Vec<&Path> {
+        let files = self.contents().filter_map(|(.., values)| match values {
+            Values::File(path) => Some(path.as_path()),
+            _ => None,
+        });
+        files.collect()
     }
 
     /// Finds the kernels and variables, and lays the arguments out as the kernels take them.

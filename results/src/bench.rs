@@ -1,7 +1,10 @@
 //! Each lowering's time, LDS and occupancy beside those of `vendor`.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
+use crate::model::BASELINE;
 use crate::terminal::table;
 use crate::{CaseResult, Results, Status, Timing};
 
@@ -12,19 +15,15 @@ pub fn bench_table(results: &Results) -> Option<String> {
         .iter()
         .filter(|case| case.status == Status::Pass)
         .filter_map(|case| Some((case, case.timing?)));
-    // What a case has in common with its baseline: all of its id but the lowering, and the GPU.
-    let peers = |case: &CaseResult| {
-        (case.id.replacen(&format!(",{},", case.lowering), ",", 1), case.model.clone())
-    };
-    let baselines: std::collections::HashMap<_, _> = timed
+    let baselines: HashMap<_, _> = timed
         .clone()
-        .filter(|(case, _)| case.lowering == "vendor")
-        .map(|(case, timing)| (peers(case), timing))
+        .filter(|(case, _)| case.lowering == BASELINE)
+        .map(|(case, timing)| (case.peers(), timing))
         .collect();
     let or_dash =
         |figure: Option<u64>| figure.map_or_else(|| "-".to_owned(), |figure| figure.to_string());
     let row = |(case, timing): (&CaseResult, Timing)| {
-        let baseline = baselines.get(&peers(case)).filter(|_| case.lowering != "vendor");
+        let baseline = baselines.get(&case.peers()).filter(|_| case.lowering != BASELINE);
         vec![
             case.id.clone(),
             format!("{:.1}", timing.median_us),

@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 /// The version of the result file.
 pub const FORMAT: u32 = 1;
 
+/// The lowering that the others are measured against.
+pub(crate) const BASELINE: &str = "vendor";
+
 /// A result file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Results {
@@ -39,7 +42,8 @@ impl Results {
         self.run.selected.saturating_sub(self.cases.len())
     }
 
-    pub(crate) fn by_key(&self) -> HashMap<Key<'_>, &CaseResult> {
+    /// Each result, by its key.
+    pub fn by_key(&self) -> HashMap<Key<'_>, &CaseResult> {
         self.cases.iter().map(|case| (case.key(), case)).collect()
     }
 }
@@ -178,6 +182,9 @@ pub struct CaseResult {
     /// The time that the whole case took.
     #[serde(default)]
     pub seconds: f64,
+    /// A digest of the suite, the compiled source and the data, which tells `--resume` of an edit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<String>,
     /// The command that runs this case again.
     #[serde(default)]
     pub rerun: String,
@@ -193,6 +200,11 @@ impl CaseResult {
     /// No two results of a run have the same key, and only results with the same key are compared.
     pub fn key(&self) -> Key<'_> {
         (&self.id, &self.device)
+    }
+
+    /// What it has in common with its baseline: the id without the lowering, and the place.
+    pub(crate) fn peers(&self) -> (String, String) {
+        (self.id.replacen(&format!(",{},", self.lowering), ",", 1), self.place())
     }
 
     /// The device, with the GPU's model.

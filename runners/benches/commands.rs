@@ -1,4 +1,4 @@
-//! Times each command on a large input and on a tenth of it:
+//! The time and memory of each command, on a large input and on a tenth of it:
 //! `cargo bench --profile dev -p runners --bench commands`.
 
 #[path = "../../lowering/benches/diamonds/mod.rs"]
@@ -7,54 +7,51 @@ mod support;
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
-use results::{CaseResult, Results, Run, Status};
 use tempfile::TempDir;
 
-use crate::support::{Fallible, run, seconds};
+use crate::support::{Fallible, run, timed, wavecheck};
 
-/// What each command is given at full size, and its arguments.
-const COMMANDS: [(&str, &str); 10] = [
+/// What each command is given at full size, and its arguments. Later ones read what earlier ones wrote.
+const COMMANDS: [(&str, &str); 11] = [
     ("", "--help"),
     ("", "devices"),
     ("100,000 cases", "list --suite cases.yaml"),
     ("100,000 cases", "--suite cases.yaml --json all.json"),
-    ("100,000 cases", "compare results.json results.json"),
-    ("100,000 cases", "report results.json --junit junit.xml --html page.html"),
-    ("64 million elements", "--suite buffers.yaml"),
+    ("100,000 cases", "compare all.json all.json"),
+    ("100,000 cases", "report all.json --junit junit.xml --html page.html"),
+    ("64 million elements", "--suite buffers.yaml --device sim"),
+    ("64 million elements", "--suite buffers.yaml --device emu"),
     ("10,000 functions", "lower module.ll --target gfx942 --lowering full -o lowered.ll"),
-    ("10,000 functions", "lds module.ll --target gfx942 --lowering lds-args --opt O0"),
-    ("50 programs", "fuzz --seed 1 --count COUNT"),
+    ("10,000 functions", "lds module.ll --target gfx942 --lowering lds-args"),
+    ("100 programs", "fuzz --seed 1 --count COUNT"),
 ];
 
 /// Writes the inputs at `tenths` of their full size.
 fn prepare(folder: &Path, tenths: usize) -> Fallible {
-    let (cases, len) = (10_000 * tenths, 6_400_000 * tenths);
-    let test = "matrix: { target: sm_90 }\ntests:\n- { name: copy, source: copy.hip, kernel: copy";
-    let copy = |len: &str, grid: &str| {
+    let suite = |cases: usize, len: usize| {
         format!(
-            "launch: {{ grid: {grid}, block: 256 }}, args: [{{ name: in, type: u32, len: {len}, init: i % 1000 }}, \
-             {{ name: out, type: u32, len: {len}, expect: i % 1000 }}] }}"
+            "matrix: {{ target: gfx942 }}
+tests:
+  - name: copy
+    source: copy.hip
+    kernel: copy
+    params: {{ N: 0..{cases} }}
+    launch: {{ grid: {len} / 256, block: 256 }}
+    args:
+      - {{ name: in, type: u32, len: {len}, init: (i + N) % 1000 }}
+      - {{ name: out, type: u32, len: {len}, expect: (i + N) % 1000 }}"
         )
     };
-    let result = |number| CaseResult {
-        id: format!("suite/test[sm_90,vendor,O2,N={number}]"),
-        status: Status::Pass,
-        ..CaseResult::default()
-    };
-    let results = Results {
-        format: results::FORMAT,
-        run: Run::default(),
-        cases: (0..cases).map(result).collect(),
-    };
-    let kernel = "__global__ void copy(unsigned* in, unsigned* out) { unsigned i = blockIdx.x * 256 + threadIdx.x; out[i] = in[i]; }";
+    let kernel = "__global__ void copy(unsigned* in, unsigned* out) {
+  unsigned i = blockIdx.x * 256 + threadIdx.x;
+  out[i] = in[i];
+}";
     for (name, contents) in [
         ("copy.hip", kernel.to_owned()),
-        ("cases.yaml", format!("{test}, params: {{ N: 0..{cases} }}, {}", copy("256", "1"))),
-        ("buffers.yaml", format!("{test}, {}", copy(&len.to_string(), &(len / 256).to_string()))),
+        ("cases.yaml", suite(10_000 * tenths, 256)),
+        ("buffers.yaml", suite(1, 6_400_000 * tenths)),
         ("module.ll", diamonds::stacked_diamonds(1_000 * tenths)?),
-        ("results.json", serde_json::to_string(&results)?),
     ] {
         fs::write(folder.join(name), contents)?;
     }
@@ -64,23 +61,14 @@ fn prepare(folder: &Path, tenths: usize) -> Fallible {
 fn main() -> Fallible {
     let folders = [(TempDir::new()?, 1), (TempDir::new()?, 10)];
     folders.iter().try_for_each(|(folder, tenths)| prepare(folder.path(), *tenths))?;
-    println!("{:<64}{:<22}{:>10}{:>10}", "command", "input", "a tenth", "whole");
+    println!("{:<64}{:<22}{:>20}{:>20}", "command", "input", "a tenth", "whole");
     for (input, arguments) in COMMANDS {
-        let time = |(folder, tenths): &(TempDir, usize)| {
-            let arguments = arguments.replace("COUNT", &(5 * tenths).to_string());
-            let mut wavecheck = Command::new(env!("CARGO_BIN_EXE_wavecheck"));
-            seconds(|| {
-                run(wavecheck
-                    .args(arguments.split(' '))
-                    .current_dir(folder.path())
-                    .env("XDG_CACHE_HOME", folder.path()))
-            })
+        let measure = |(folder, tenths): &(TempDir, usize)| -> Fallible<_> {
+            let arguments = arguments.replace("COUNT", &(10 * tenths).to_string());
+            let (bytes, seconds) = timed(|| run(&mut wavecheck(&arguments, folder.path())))?;
+            Ok(format!("{seconds:>8.2} s{:>6} MiB", bytes >> 20))
         };
-        println!(
-            "{arguments:<64}{input:<22}{:>8.2} s{:>8.2} s",
-            time(&folders[0])?,
-            time(&folders[1])?
-        );
+        println!("{arguments:<64}{input:<22}{}{}", measure(&folders[0])?, measure(&folders[1])?);
     }
     Ok(())
 }

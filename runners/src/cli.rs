@@ -209,7 +209,7 @@ fn version() -> String {
 }
 
 pub(crate) fn device_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(["auto"].into_iter().chain(devices::TYPES.iter().map(|it| it.name)))
+    PossibleValuesParser::new(["auto"].into_iter().chain(devices::names()))
 }
 
 pub(crate) fn lowering_help(start: &str) -> String {

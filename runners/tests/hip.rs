@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::process::Command;
 use std::{env, fs};
 
 use results::{CaseResult, Cause, Status};
@@ -41,11 +42,16 @@ fn install(project: &Project, (version, _): System) {
     project.write(&format!("rocm/lib/libamdhip64.so.{}", &version[..1]), library);
 }
 
-fn run(project: &Project, system: System, arguments: &str) -> Finished {
+fn command(project: &Project, system: System, arguments: &str) -> Command {
     install(project, system);
     let mut command = project.command(arguments);
     command.env("ROCM_PATH", project.path("rocm"));
-    command.env("STAND_IN_HIP", format!("{} {}", system.0, system.1)).output().unwrap().into()
+    command.env("STAND_IN_HIP", format!("{} {}", system.0, system.1));
+    command
+}
+
+fn run(project: &Project, system: System, arguments: &str) -> Finished {
+    command(project, system, arguments).output().unwrap().into()
 }
 
 fn results(project: &Project, system: System, suite: &str) -> (Finished, Vec<CaseResult>) {
@@ -144,6 +150,20 @@ fn a_sticky_error_costs_one_case() {
 fn a_hang_costs_one_case() {
     let changes = format!("kernel: spin, timeout: 2, {}", args(1, 0));
     assert_fails(between_good_cases(ROCM_6_3, &changes), Cause::Timeout, "");
+}
+
+#[test]
+fn every_gpu_of_a_machine_gets_work() {
+    // Each case holds a GPU until its time is up, so the next has to take another.
+    let suite = format!(
+        "tests: {{ name: spin, source: kernels.hip, kernel: spin, params: {{ N: 0..3 }}, timeout: 3,
+                   sanitize: false, launch: {{ grid: 1, block: 1 }}, {} }}",
+        args(1, 0)
+    );
+    let project = Project::new(&[("suite.yaml", &suite), ("kernels.hip", KERNELS)]);
+    let mut run = command(&project, ROCM_6_3, "--suite suite.yaml --target native --jobs 1");
+    Finished::from(run.env("STAND_IN_HIP_GPUS", "3").output().unwrap()).expect(1, &["3 fail"]);
+    assert!((0..3).all(|gpu| project.path(&format!("launched-on-{gpu}")).exists()));
 }
 
 #[test]

@@ -164,15 +164,48 @@ fn after_kill_9_no_worker_is_left_and_resume_runs_only_what_is_missing() {
     project.run(&format!("{command} --seed 1")).expect(2, &["--seed 0 -> 1"]);
     project.run(&format!("{command} --filter first")).expect(2, &["other cases"]);
 
-    // The first test would fail now, if it ran again.
-    project.write("first.ll", kernel(2, 8));
     project.write("second.ll", kernel(1, 8));
-    project.run(command).expect(0, &["3 done, 3 to run", "6 pass"]);
+    let resumed = project.run(&format!("{command} --verbose"));
+    assert!(
+        !resumed
+            .expect(0, &["3 done, 3 to run", "PASS s/second", "6 pass"])
+            .text
+            .contains("s/first")
+    );
     let after = project.cases_in("results.json");
     assert_one_result_per_case(&project, &after);
     assert!(before.iter().all(|case| after.contains(case)));
     assert!(!project.path("results.json.partial").exists());
     project.run(command).expect(0, &["6 done, 0 to run"]);
+}
+
+#[test]
+fn resume_keeps_no_result_from_before_an_edit() {
+    let suite = "matrix: { target: sm_90 }
+tests:
+  - { name: a, source: a.hip, kernel: put, launch: { grid: 1, block: 1 },
+      args: { name: out, type: u8, len: 1, expect: { file: wanted.bin } } }";
+    let source =
+        "#include \"value.h\"\n__global__ void put(char* out) { out[threadIdx.x] = VALUE; }";
+    let good = [
+        ("s.yaml", suite),
+        ("a.hip", source),
+        ("value.h", "#define VALUE 49"),
+        ("wanted.bin", "1"),
+    ];
+    let command = "--suite s.yaml --json results.json --resume --no-cache";
+    for (file, right, wrong) in [
+        ("s.yaml", "{ file: wanted.bin }", "50"),
+        ("a.hip", "= VALUE", "= 50"),
+        ("value.h", "49", "50"),
+        ("wanted.bin", "1", "2"),
+    ] {
+        let project = Project::new(&good);
+        project.run(command).expect(0, &["1 pass"]);
+        project.run(command).expect(0, &["1 done, 0 to run"]);
+        project.write(file, project.read(file).replace(right, wrong));
+        project.run(command).expect(1, &["0 done, 1 to run", "mismatch"]);
+    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ use super::overlays::overlays;
 use super::prepare::{Planned, SharedIr};
 use super::protocol::{Answer, Compiled, Input, Job, Ran, Task};
 use super::verdict::{Findings, blank_result, judge};
-use super::{Loss, Request, Response, Settings, Workers};
+use super::{Loss, Request, Response, Settings, Workers, inputs};
 use crate::{Case, Code, DeviceInfo, Failure, Mode};
 
 /// Past this many threads in a launch, the reference run takes a sample of the workgroups.
@@ -84,7 +84,9 @@ impl<'a> Runner<'a> {
             let model = device.model().map(|model| format!(" ({model})")).unwrap_or_default();
             return Err(Halt::Skip(format!("{}{model} cannot load {target} code", device.name)));
         }
-        let artifact = self.build(planned)?;
+        let ir = self.compile(case, &planned.ir)?;
+        result.inputs = inputs::digest(planned, &ir, self.settings);
+        let artifact = self.build(planned, ir)?;
         let mut checks = Checks::new(variant, &artifact).map_err(Halt::Fail)?;
         let launched = match checks.fit_in_lds() {
             Ok(()) if has_launches => {
@@ -184,8 +186,8 @@ impl<'a> Runner<'a> {
         })?
     }
 
-    fn build(&self, planned: &Planned<'_>) -> Result<Arc<Artifact>, Halt> {
-        let (case, ir) = (planned.case, self.compile(planned.case, &planned.ir)?);
+    fn build(&self, planned: &Planned<'_>, ir: Arc<Compiled>) -> Result<Arc<Artifact>, Halt> {
+        let case = planned.case;
         planned.artifact.get(|build| {
             let task = Task::Build(Input {
                 name: case.variant.source.file_name(),

@@ -5,6 +5,7 @@ mod cache;
 mod case;
 mod checks;
 mod compiler;
+mod inputs;
 mod overlays;
 mod prepare;
 mod protocol;
@@ -16,6 +17,7 @@ mod verdict;
 
 pub use cache::Cache;
 pub use compiler::Compiler;
+pub use inputs::unchanged;
 pub use overlays::Overlay;
 pub use protocol::{Form, Loss, Request, Response, Workers};
 pub use schedule::{Settings, Stopped, run};

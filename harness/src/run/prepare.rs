@@ -1,6 +1,7 @@
 //! Before anything runs: finding what cases can share, and the mistakes that only a compiler shows.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::ptr;
 use std::sync::Arc;
 
@@ -24,6 +25,8 @@ pub(super) struct Planned<'a> {
     pub artifact: Arc<Shared<Build, Result<Arc<Artifact>, Halt>>>,
     /// The reference run, whose input is the unoptimised IR.
     pub reference: Arc<Shared<SharedIr, Reference>>,
+    /// The files that its buffers are read from, and their hash.
+    pub data: Arc<Shared<Vec<&'a Path>, blake3::Hash>>,
 }
 
 /// Cases with equal keys share a reference run. Waves of another width can race differently.
@@ -45,6 +48,7 @@ pub(super) fn plan<'a>(cases: &'a [Case<'a>]) -> Vec<Planned<'a>> {
         *model = std::cmp::max_by_key(case, *model, |case| case.target.lds_limit());
     }
     let (mut irs, mut artifacts, mut references) = (Sharing::new(), Sharing::new(), Sharing::new());
+    let mut data = Sharing::new();
     let plan = |case: &'a Case<'a>| {
         let (source, target, opt) = (&case.variant.source, case.target, case.opt);
         let code_object = case.device.gpu.as_ref().and_then(|gpu| gpu.code_object);
@@ -69,13 +73,14 @@ pub(super) fn plan<'a>(cases: &'a [Case<'a>]) -> Vec<Planned<'a>> {
             assembly,
             ..Build::new(target, case.lowering.clone().with_plugins_from(&case.suite.folder))
         };
-        let key = reference_key(case);
+        let (key, files) = (reference_key(case), case.variant.program.files());
         Planned {
             case,
             ir: ir_for(case, opt, code_object, false),
             artifact: artifacts.of((source, &case.toolchain.overrides, build.clone()), || build),
             reference: references
                 .of(key, || ir_for(reference_models[&key], OptLevel::O0, None, true)),
+            data: data.of(files.clone(), || files),
         }
     };
     cases.iter().map(plan).collect()
@@ -86,12 +91,10 @@ pub(super) fn check(planned: &[Planned<'_>], runner: &Runner<'_>) -> Result<(), 
     let variants =
         planned.iter().map(|each| each.case).unique_by(|case| ptr::from_ref(case.variant));
     let contents = variants.flat_map(|case| {
-        case.variant.program.buffers.iter().flat_map(move |buffer| {
-            let expected = buffer.expect.as_ref().and_then(|expect| expect.values.as_ref());
-            [("init", buffer.init.as_ref()), ("expect", expected)]
-                .into_iter()
-                .filter_map(move |(key, values)| Some((case, buffer, key, values?)))
-        })
+        case.variant
+            .program
+            .contents()
+            .map(move |(buffer, key, values)| (case, buffer, key, values))
     });
     let failing =
         contents.collect_vec().into_par_iter().find_map_first(|(case, buffer, key, values)| {

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use lowering::names::UnknownName;
 use lowering::{Lowering, OptLevel, Overrides};
 use miette::NamedSource;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::rules::{When, Xfail};
 use super::scope::{MOST_COMBINATIONS, Scope};
@@ -30,6 +31,8 @@ pub struct Suite {
     pub(crate) argument: String,
     pub(crate) folder: PathBuf,
     pub(crate) tests: Vec<Test>,
+    /// A hash of the file.
+    pub(crate) digest: u64,
     file: Arc<NamedSource<String>>,
 }
 
@@ -59,20 +62,24 @@ pub(super) struct Context<'a> {
     pub file: &'a schema::SuiteFile,
     pub folder: &'a Path,
     pub toolchains: Toolchains,
+    pub devices: &'a [&'a str],
     axes: Axes,
 }
 
 impl Suite {
-    /// Reads the file at `path`. `argument` is what names this suite on the command line.
-    pub fn load(path: &Path, argument: &str) -> Result<Self, Mistake> {
+    /// Reads the file at `path`. `argument` is what names this suite on the command line, and
+    /// `devices` are those that its rules may name.
+    pub fn load(path: &Path, argument: &str, devices: &[&str]) -> Result<Self, Mistake> {
         let text = read(path).map_err(|why| {
             Mistake::new(format!("cannot read the suite {}: {why}", path.display()))
         })?;
         let file =
             Arc::new(NamedSource::new(argument, text.trim_start_matches('\u{feff}').to_owned()));
-        let (name, tests) = check(file.inner(), path).map_err(|problem| problem.in_file(&file))?;
+        let (name, tests) =
+            check(file.inner(), path, devices).map_err(|problem| problem.in_file(&file))?;
         let folder = path.parent().unwrap_or(path).to_owned();
-        Ok(Self { name, argument: argument.to_owned(), folder, tests, file })
+        let digest = xxh3_64(file.inner().as_bytes());
+        Ok(Self { name, argument: argument.to_owned(), folder, tests, digest, file })
     }
 
     /// The named toolchains that the tests use.
@@ -94,7 +101,7 @@ fn read(path: &Path) -> io::Result<String> {
     String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text: save it as UTF-8"))
 }
 
-fn check(text: &str, path: &Path) -> Result<(String, Vec<Test>), Problem> {
+fn check(text: &str, path: &Path, devices: &[&str]) -> Result<(String, Vec<Test>), Problem> {
     let given: schema::SuiteFile = yaml::parse(text)?;
     let name = given.name.as_ref().map_or_else(
         || Ok(path.file_stem().unwrap_or_default().to_string_lossy().into_owned()),
@@ -105,6 +112,7 @@ fn check(text: &str, path: &Path) -> Result<(String, Vec<Test>), Problem> {
         file: &given,
         folder,
         toolchains: Toolchains::read(&given.toolchains, folder)?,
+        devices,
         axes: Axes::read(&given.matrix)?,
     };
     let (mut tests, mut names, mut variants) = (Vec::new(), HashSet::new(), 0);

@@ -18,8 +18,6 @@ use crate::Failure;
 /// What `when` can match, besides params.
 pub(super) const AXES: [&str; 6] = ["target", "lowering", "opt", "toolchain", "device", "llvm"];
 
-const DEVICES: [&str; 4] = ["cuda", "hip", "emu", "sim"];
-
 /// What is true of one case.
 pub(crate) struct Facts<'a> {
     /// In the order of [`AXES`].
@@ -88,7 +86,9 @@ fn canonical(
         "lowering" => value.parse::<Lowering>().map(|lowering| lowering.to_string()),
         "opt" => value.parse::<OptLevel>().map(|opt| opt.to_string()),
         "toolchain" => Ok(context.toolchains.find(value)?.label().to_owned()),
-        "device" => look_up("device", value, DEVICES, |name| name).map(str::to_owned),
+        "device" => {
+            look_up("device", value, context.devices, |name| name).map(|&name| name.to_owned())
+        }
         _ => {
             let spelled = Scope::default()
                 .number(value)

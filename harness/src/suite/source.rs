@@ -1,7 +1,5 @@
 //! A test's source file, and how it is compiled.
 
-use std::path::Path;
-
 use itertools::Itertools;
 use lowering::Source;
 
@@ -19,7 +17,7 @@ pub(super) fn read(
     let mut source = Source::new(folder.join(scope.substitute(&test.source)?));
     let is_ir = source.is_ir().map_err(|why| test.source.span.problem(why.to_string()))?;
     if !source.path.is_file() {
-        let beside = source.path.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
+        let beside = source.path.with_file_name(".").read_dir().into_iter().flatten().flatten();
         let names = beside
             .map(|entry| Source::new(entry.path()))
             .filter(|other| other.is_ir().is_ok())

@@ -11,14 +11,12 @@ use serde::Serialize;
 
 use super::Format;
 use crate::history::Timeline;
+use crate::model::BASELINE;
 use crate::tally::{counts_by_device, cut_short, gaps, headline, totals};
 use crate::{CaseResult, Cause, Comparison, History, Key, Status, Timing};
 
 pub(super) const FORMAT: Format =
     Format { name: "html", help: "Write a self-contained HTML page to this file", render };
-
-/// The lowering that the others are measured against.
-const BASELINE: &str = "vendor";
 
 /// What `page/page.js` calls `Page`. The same goes for the types below.
 #[derive(Serialize)]
@@ -116,8 +114,7 @@ fn page(history: &History) -> Page<'_> {
             occupancy: case.lds.occupancy,
             timing: case.timing,
         };
-        let name = case.id.replacen(&format!(",{},", case.lowering), ",", 1);
-        let row = rows.entry((name, case.place())).or_insert_with_key(|(name, device)| Row {
+        let row = rows.entry(case.peers()).or_insert_with_key(|(name, device)| Row {
             name: name.clone(),
             suite: &case.suite,
             target: &case.target,

@@ -3,20 +3,27 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use harness::Case;
+use harness::{Case, Settings};
 use results::{CaseResult, Journal, Results};
 
+use super::session::Session;
 use crate::outcome::{Exit, Outcome, complain};
 
 /// Moves what an earlier start of this run has found into `results`, and drops those `cases`.
 /// With no earlier start there is nothing to take, so a job that is requeued needs only one command.
-pub(super) fn resume(file: &Path, results: &mut Results, cases: &mut Vec<Case<'_>>) -> Outcome {
+pub(super) fn resume(
+    file: &Path,
+    results: &mut Results,
+    cases: &mut Vec<Case<'_>>,
+    settings: &Settings,
+    session: &Session,
+) -> Outcome {
     let journal = Journal::of(file).map(|journal| journal.path().to_owned());
     let Some(path) = journal.into_iter().chain([file.to_owned()]).find(|path| path.is_file())
     else {
         return Ok(());
     };
-    let mut earlier = Results::read(&path)?;
+    let earlier = Results::read(&path)?;
     let (then, now) = (&earlier.run, &results.run);
     let other_cases = (&then.selection, then.shard) != (&now.selection, now.shard);
     let other_cases = other_cases.then(|| "other cases, another --device or --shard".to_owned());
@@ -27,13 +34,13 @@ pub(super) fn resume(file: &Path, results: &mut Results, cases: &mut Vec<Case<'_
         )));
     }
 
-    // On another machine, `auto` may give a case another device.
-    let wanted: HashSet<_> = cases.iter().map(|case| (&*case.id, &*case.device.name)).collect();
-    earlier.cases.retain(|result| wanted.contains(&result.key()));
-    let done: HashSet<_> = earlier.cases.iter().map(CaseResult::key).collect();
-    cases.retain(|case| !done.contains(&(&*case.id, &*case.device.name)));
+    results.cases = harness::unchanged(&earlier, cases, settings, &*session.pool);
+    if session.pool.is_stopped() {
+        return Err(Exit::Interrupted);
+    }
+    let done: HashSet<_> = results.cases.iter().map(CaseResult::key).collect();
+    cases.retain(|case| !done.contains(&case.key()));
     complain(format_args!("Resuming: {} done, {} to run.", done.len(), cases.len()));
     (results.run.started, results.run.seconds) = (earlier.run.started, earlier.run.seconds);
-    results.cases = earlier.cases;
     Ok(())
 }

@@ -47,7 +47,7 @@ pub(crate) fn run(arguments: &RunArguments, environment: &Environment) -> Outcom
     let mut results = Results { format: results::FORMAT, run, cases: Vec::new() };
     let positions: HashMap<_, _> = cases.iter().map(|case| case.id.clone()).zip(0..).collect();
     if let Some(file) = reports.json().filter(|_| arguments.resume) {
-        resume(file, &mut results, &mut cases)?;
+        resume(file, &mut results, &mut cases, &settings, &session)?;
     }
 
     let (mut journal, mut recorded) = (reports.json().and_then(Journal::of), Ok(()));

@@ -164,13 +164,13 @@ impl Session {
                 let file = kernels::unpack(name, self.scratch.path()).map_err(|why| {
                     Exit::unusable(format!("cannot unpack the suite {name}: {why}"))
                 })?;
-                Ok(Suite::load(&file, name)?)
+                Ok(Suite::load(&file, name, &devices::names())?)
             }
             None if !path.exists() && path.extension().is_none() => Err(Exit::unusable(format!(
                 "there is no file or built-in suite `{argument}`: {}",
                 suggest(argument, kernels::names())
             ))),
-            None => Ok(Suite::load(path, argument)?),
+            None => Ok(Suite::load(path, argument, &devices::names())?),
         }
     }
 }

@@ -12,3 +12,7 @@ pub(crate) static TYPES: &[harness::DeviceType] = &[cuda::TYPE, hip::TYPE, emu::
 
 /// The device of the reference runs.
 pub(crate) const REFERENCE: &str = sim::TYPE.name;
+
+pub(crate) fn names() -> Vec<&'static str> {
+    TYPES.iter().map(|each| each.name).collect()
+}

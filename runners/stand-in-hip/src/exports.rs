@@ -59,19 +59,24 @@ extern "C" fn hipRuntimeGetVersion(version: &mut u32) -> u32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn hipGetDeviceCount(count: &mut c_int) -> u32 {
-    with_gpu(|_| {
-        *count = 1;
+    with_gpu(|gpu| {
+        *count = gpu.count;
         Ok(())
     })
 }
 
 fn with_device(ordinal: c_int, call: impl FnOnce(&mut Gpu) -> Checked) -> u32 {
-    with_gpu(|gpu| require(ordinal == 0, Error::InvalidDevice).and_then(|()| call(gpu)))
+    with_gpu(|gpu| {
+        require((0..gpu.count).contains(&ordinal), Error::InvalidDevice).and_then(|()| call(gpu))
+    })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hipSetDevice(ordinal: c_int) -> u32 {
-    with_device(ordinal, |_| Ok(()))
+    with_device(ordinal, |gpu| {
+        gpu.ordinal = ordinal;
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::time::Instant;
-use std::{env, process};
+use std::{env, fs, process};
 
 use cpu_devices::memory::Object;
 use cpu_devices::memory::address::{self, CODE, Region};
@@ -21,6 +21,9 @@ pub(crate) struct Gpu {
     /// The target with its features.
     pub architecture: String,
     target: Target,
+    /// How many such GPUs there are, and the one that this process has chosen.
+    pub count: i32,
+    pub ordinal: i32,
     allocations: Vec<Object>,
     module: Option<emu::Module>,
     /// A function's handle is its position here, plus one. So is an event's.
@@ -41,6 +44,8 @@ impl Gpu {
             version: (major.parse().ok()?, minor.parse().ok()?),
             architecture: architecture.to_owned(),
             target: architecture.split(':').next()?.parse().ok()?,
+            count: env::var("STAND_IN_HIP_GPUS").map_or(Some(1), |count| count.parse().ok())?,
+            ordinal: 0,
             allocations: Vec::new(),
             module: None,
             functions: Vec::new(),
@@ -148,6 +153,10 @@ impl Gpu {
         let arguments = arguments.unwrap_or_default();
         require(!is_rocm7 || takes_arguments || arguments.is_empty(), Error::LaunchOutOfResources)?;
         require(self.stack <= self.most_stack(), Error::IllegalState)?;
+
+        if self.count > 1 {
+            _ = fs::write(format!("launched-on-{}", self.ordinal), "");
+        }
 
         let whole_stack = if is_rocm7 { self.stack } else { self.stack.min(16 << 10) };
         let stack = whole_stack.saturating_sub(kernel.stack_bytes as usize) as u32;

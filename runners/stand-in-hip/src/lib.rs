@@ -2,6 +2,7 @@
 //!
 //! It has one GPU, which `emu` plays, and it refuses what HIP's source refuses. The variable
 //! `STAND_IN_HIP` says which runtime and which GPU it is, as in `6.3 gfx942:sramecc+:xnack-`.
+//! With `STAND_IN_HIP_GPUS` it has several, and a launch on one leaves a file `launched-on-N`.
 //!
 //! | runtime | newest code object | a kernel's fault | dynamic stack |
 //! | --- | --- | --- | --- |

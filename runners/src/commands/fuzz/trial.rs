@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use super::memo::Memo;
 use super::plan::{OPTIMIZE, Setup};
+use crate::devices;
 use crate::outcome::Exit;
 
 pub(super) const SOURCE: &str = "program.hip";
@@ -106,7 +107,7 @@ impl<'a> Trial<'a> {
 
     fn suites(&self, setup: &Setup) -> Result<[Suite; 1], Exit> {
         let file = write_suite(self.folder.path(), self.program, setup, "", None)?;
-        Ok([Suite::load(&file, "fuzz")?])
+        Ok([Suite::load(&file, "fuzz", &devices::names())?])
     }
 
     fn compiler(&self, suites: &[Suite]) -> Result<Result<Compiler<'_>, Error>, Exit> {
@@ -165,9 +166,8 @@ impl<'a> Trial<'a> {
             selections.iter().map(|it| it.cases(suites)).flatten_ok().try_collect()?;
         harness::run(&cases, &self.bench.settings, &self.workers, |result| results.push(result))?;
         // They arrive as they finish, and which defect comes first must not depend on that.
-        results.sort_by_cached_key(|result| {
-            cases.iter().position(|case| case.id == result.id && case.device.name == result.device)
-        });
+        results
+            .sort_by_cached_key(|result| cases.iter().position(|case| case.key() == result.key()));
         Ok(results)
     }
 }

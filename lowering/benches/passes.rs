@@ -1,20 +1,23 @@
 //! Times each pass on generated modules: `cargo bench --profile dev -p lowering --bench passes`.
 
-mod diamonds;
+mod generated;
 
 use std::time::{Duration, Instant};
 
 use lowering::ir::Machine;
 use lowering::{Lowering, OptLevel, PASSES};
 
-use crate::diamonds::stacked_diamonds;
+use crate::generated::stacked_diamonds;
 
 const SIZES: [usize; 2] = [1_000, 10_000];
 const REPEATS: usize = 5;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let machine = Machine::new("gfx942".parse()?, OptLevel::O2)?;
-    let modules = [stacked_diamonds(SIZES[0])?, stacked_diamonds(SIZES[1])?];
+    let modules = [
+        generated::module(SIZES[0], stacked_diamonds)?,
+        generated::module(SIZES[1], stacked_diamonds)?,
+    ];
     println!("{:<16}{:>12} functions{:>12} functions   growth", "pass", SIZES[0], SIZES[1]);
     for name in
         PASSES.iter().map(|pass| pass.name()).filter(|name| !["vendor", "optimize"].contains(name))

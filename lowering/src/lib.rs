@@ -58,8 +58,8 @@ pub use signature::{Field, Interface, Parameter, Signature, source_name};
 pub use survey::{Reach, survey};
 pub use target::{OptLevel, Target, Vendor};
 pub use toolchain::{
-    ArgumentMetadata, Artifact, Build, Driver, FrontEndOutput, KernelMetadata, LdsUsage, Overrides,
-    Source, Tool, Toolchain, function_listing, kernel_metadata,
+    ArgumentMetadata, Artifact, Build, Driver, FrontEndOutput, KernelMetadata, LdsUsage, Memo,
+    Overrides, Source, Tool, Toolchain, function_listing, kernel_metadata,
 };
 pub use usage::Usage;
 

@@ -1,8 +1,8 @@
 //! The time and memory of each command, on a large input and on a tenth of it:
 //! `cargo bench --profile dev -p runners --bench commands`.
 
-#[path = "../../lowering/benches/diamonds/mod.rs"]
-mod diamonds;
+#[path = "../../lowering/benches/generated/mod.rs"]
+mod generated;
 mod support;
 
 use std::fs;
@@ -22,8 +22,8 @@ const COMMANDS: [(&str, &str); 11] = [
     ("100,000 cases", "report all.json --junit junit.xml --html page.html"),
     ("64 million elements", "--suite buffers.yaml --device sim"),
     ("64 million elements", "--suite buffers.yaml --device emu"),
-    ("10,000 functions", "lower module.ll --target gfx942 --lowering full -o lowered.ll"),
-    ("10,000 functions", "lds module.ll --target gfx942 --lowering lds-args"),
+    ("10,000 functions", "lower diamonds.ll --target gfx942 --lowering full -o lowered.ll"),
+    ("10,000 functions", "lds tree.ll --target gfx942 --lowering lds-args"),
     ("100 programs", "fuzz --seed 1 --count COUNT"),
 ];
 
@@ -51,7 +51,9 @@ tests:
         ("copy.hip", kernel.to_owned()),
         ("cases.yaml", suite(10_000 * tenths, 256)),
         ("buffers.yaml", suite(1, 6_400_000 * tenths)),
-        ("module.ll", diamonds::stacked_diamonds(1_000 * tenths)?),
+        ("diamonds.ll", generated::module(1_000 * tenths, generated::stacked_diamonds)?),
+        // LLVM's own back end takes exponential time over stacked diamonds.
+        ("tree.ll", generated::module(1_000 * tenths, |id| 2 * id + 1..2 * id + 3)?),
     ] {
         fs::write(folder.join(name), contents)?;
     }

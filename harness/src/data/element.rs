@@ -97,6 +97,21 @@ impl Element {
         }
     }
 
+    /// Encodes the `value` of each index, from `first` on, until `bytes` is full.
+    pub(super) fn fill(
+        self,
+        bytes: &mut [u8],
+        first: usize,
+        mut value: impl FnMut(usize) -> Result<Number, &'static str>,
+    ) -> Result<(), String> {
+        for (index, place) in (first..).zip(bytes.chunks_exact_mut(self.size())) {
+            let bits = value(index).map_err(str::to_owned).and_then(|number| self.encode(number));
+            let bits = bits.map_err(|why| format!("at i = {index}: {why}"))?;
+            place.copy_from_slice(&bits.to_le_bytes()[..place.len()]);
+        }
+        Ok(())
+    }
+
     /// The bits of each element of `bytes`.
     pub(crate) fn each(self, bytes: &[u8]) -> impl Iterator<Item = u64> {
         bytes

@@ -4,10 +4,14 @@ use std::path::PathBuf;
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Element, file};
 use crate::expr::{Expr, Number};
+
+/// The elements that one thread computes at a time.
+const CHUNK: usize = 1 << 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Values {
@@ -33,61 +37,88 @@ impl Values {
 
     /// The bytes of `len` elements.
     pub(crate) fn bytes(&self, element: Element, len: usize, seed: u64) -> Result<Vec<u8>, String> {
-        let mut bytes = Vec::new();
-        match self {
+        let mut bytes = match self {
             Self::Listed(listed) => return Ok(listed.clone()),
             Self::File(path) => return file::read(path, element, len),
-            _ => bytes.reserve_exact(len * element.size() + 8),
-        }
-        self.compute(element, len, seed, |bits| {
-            let end = bytes.len() + element.size();
-            bytes.extend_from_slice(&bits.to_le_bytes());
-            bytes.truncate(end);
-        })?;
-        Ok(bytes)
+            _ => vec![0; len * element.size()],
+        };
+        let fill =
+            |(number, chunk): (usize, &mut [u8])| self.fill(chunk, element, number, seed).err();
+        let chunks = bytes.par_chunks_mut(CHUNK * element.size()).enumerate();
+        chunks.find_map_first(fill).map_or(Ok(bytes), Err)
     }
 
     /// Finds the first index at which a formula has no value, without keeping any.
     pub(crate) fn check(&self, element: Element, len: usize) -> Result<(), String> {
-        match self {
-            Self::Formula(Expr::Constant(_)) => self.compute(element, len.min(1), 0, drop),
-            Self::Formula(_) => self.compute(element, len, 0, drop),
-            _ => Ok(()),
-        }
+        let len = match self {
+            Self::Formula(Expr::Constant(_)) => len.min(1),
+            Self::Formula(_) => len,
+            _ => 0,
+        };
+        let try_chunk = |number: usize| {
+            let mut chunk = vec![0; CHUNK.min(len - number * CHUNK) * element.size()];
+            self.fill(&mut chunk, element, number, 0).err()
+        };
+        (0..len.div_ceil(CHUNK)).into_par_iter().find_map_first(try_chunk).map_or(Ok(()), Err)
     }
 
-    fn compute(
+    /// Computes the chunk with that `number`, which depends on no other.
+    fn fill(
         &self,
+        chunk: &mut [u8],
         element: Element,
-        len: usize,
+        number: usize,
         seed: u64,
-        mut emit: impl FnMut(u64),
     ) -> Result<(), String> {
         match self {
-            Self::Formula(formula) => {
-                let mut value = formula.evaluator();
-                for index in 0..len {
-                    let bits = value(index)
-                        .map_err(str::to_owned)
-                        .and_then(|number| element.encode(number));
-                    emit(bits.map_err(|why| format!("at i = {index}: {why}"))?);
-                }
-            }
+            Self::Formula(formula) => element.fill(chunk, number * CHUNK, formula.evaluator()),
             &Self::Random { bounds: [low, high], stream } => {
-                let mut random = Pcg64Mcg::seed_from_u64(seed ^ stream);
+                let mut random =
+                    Pcg64Mcg::seed_from_u64(seed ^ stream ^ (number as u64).rotate_left(32));
                 let whole = element.integers().and(low.as_whole().zip(high.as_whole()));
                 let (low, high) = (low.as_float(), high.as_float());
-                for _ in 0..len {
-                    emit(element.encode(match whole {
+                element.fill(chunk, number * CHUNK, |_| {
+                    Ok(match whole {
                         Some((low, high)) => Number::Int(
                             low + i128::from(random.random_range(0..=(high - low) as u64)),
                         ),
                         None => Number::Float(low + (high - low) * random.random::<f64>()),
-                    })?);
-                }
+                    })
+                })
             }
-            Self::Listed(_) | Self::File(_) => {}
+            Self::Listed(_) | Self::File(_) => Ok(()),
         }
-        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn formula(text: &str) -> Values {
+        Values::Formula(crate::expr::parse(text, &[], true).ok().unwrap())
+    }
+
+    #[test]
+    fn no_chunk_of_random_values_repeats_another() {
+        let random = Values::Random { bounds: Values::default_bounds(Element::U64), stream: 7 };
+        let bytes = random.bytes(Element::U64, 2 * CHUNK + 1, 1).unwrap();
+        assert!(Element::U64.each(&bytes).all_unique());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(16))]
+
+        #[test]
+        fn chunks_leave_no_seam(len in 1..3 * CHUNK, bad in 0..3 * CHUNK) {
+            let bytes = formula("i").bytes(Element::U32, len, 0).unwrap();
+            prop_assert!(Element::U32.each(&bytes).eq(0..len as u64));
+
+            let outcome = formula(&format!("i < {bad} ? 0 : -1")).check(Element::U8, len);
+            prop_assert_eq!(outcome.is_err_and(|why| why.starts_with(&format!("at i = {bad}:"))), bad < len);
+        }
     }
 }

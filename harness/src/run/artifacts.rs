@@ -12,16 +12,33 @@ use std::{env, io};
 use lowering::{Build, Lowering};
 use results::CaseResult;
 
-use super::case::{Runner, Stop, file_name};
+use super::case::{Runner, Stop};
 use super::prepare::Planned;
 use super::protocol::{Answer, Input, Task};
 use super::{Form, Loss, Request, Response, Settings, Workers};
 use crate::Case;
 use crate::data::write_npy;
+use crate::program::BufferSpec;
 
 /// Where `case` keeps its files, if the run keeps any.
 pub(super) fn folder(settings: &Settings, case: &Case<'_>) -> Option<PathBuf> {
     Some(settings.artifacts.as_ref()?.join(&case.device.name).join(file_name(&case.id)))
+}
+
+/// `role` is `init`, `got` or `wanted`.
+pub(super) fn buffer_file(folder: &Path, buffer: &BufferSpec, role: &str) -> PathBuf {
+    folder.join(format!("{}.{role}.npy", file_name(&buffer.name)))
+}
+
+/// `name` as one file name. If it had to be changed, a hash keeps it apart from others.
+fn file_name(name: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=".contains(c);
+    let plain: String = name.chars().take(160).map(|c| if is_plain(c) { c } else { '_' }).collect();
+    if plain == name {
+        plain
+    } else {
+        format!("{plain}{:08x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32)
+    }
 }
 
 /// Runs cases, and keeps the files of those that fail the run.
@@ -70,7 +87,7 @@ impl Keeper<'_> {
         case.variant.program.buffers.iter().try_for_each(|buffer| {
             let Some(init) = &buffer.init else { return Ok(()) };
             let bytes = init.bytes(buffer.element, buffer.len, self.settings.seed);
-            let path = folder.join(format!("{}.init.npy", file_name(&buffer.name)));
+            let path = buffer_file(folder, buffer, "init");
             write_npy(&path, buffer.element, &bytes.map_err(io::Error::other)?)
         })
     }

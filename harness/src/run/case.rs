@@ -341,14 +341,3 @@ fn lasting<T>(outcome: Result<T, lowering::Error>) -> Result<Result<T, Halt>, Ha
 fn out_of_step() -> Halt {
     Halt::Stop(Stop::Environment("a worker answered another question than it was asked".to_owned()))
 }
-
-/// `name` as one file name. If it had to be changed, a hash keeps it apart from others.
-pub(super) fn file_name(name: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=".contains(c);
-    let plain: String = name.chars().take(160).map(|c| if is_plain(c) { c } else { '_' }).collect();
-    if plain == name {
-        plain
-    } else {
-        format!("{plain}{:08x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32)
-    }
-}

@@ -86,11 +86,7 @@ impl<'a> Checks<'a> {
     }
 
     fn usage(&self, kernel: &str) -> LdsUsage {
-        self.artifact.lds.get(kernel).copied().unwrap_or(LdsUsage {
-            planned: None,
-            reported: None,
-            agrees: true,
-        })
+        self.artifact.lds.get(kernel).copied().unwrap_or(LdsUsage::UNKNOWN)
     }
 
     fn bytes(&self, kernel: &str) -> Option<u64> {

@@ -1,6 +1,7 @@
 //! Running cases. The scheduler decides and judges; everything that can crash is asked of workers.
 
 mod artifacts;
+mod buffers;
 mod cache;
 mod case;
 mod checks;

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs};
 
-use lowering::{Artifact, Build, Error, Source, Tool, Toolchain};
+use lowering::{Artifact, Error, Memo, Source, Tool, Toolchain};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
@@ -103,22 +104,32 @@ impl Reuse {
         toolchain: &Toolchain,
         Input { name, ir, build, .. }: &Input,
     ) -> Result<Artifact, Error> {
-        let whole = self
-            .key(toolchain, &(Bytes::new(&ir.ir), name, build))
-            .filter(|_| build.lowering.plugins().next().is_none());
-        self.cache.get_or(whole, || {
-            toolchain.build_through(&ir.ir, name, build, |bitcode, plan, generate| {
-                let unlowered = Build { lowering: Default::default(), ..build.clone() };
-                self.cache.get_or(
-                    self.key(toolchain, &(Bytes::new(bitcode), plan, unlowered, "lowered")),
-                    generate,
-                )
-            })
-        })
+        let memo = Keyed { reuse: self, toolchain };
+        let work = || toolchain.build_with(&ir.ir, name, build, &memo);
+        match build.lowering.plugins().next() {
+            Some(_) => work(),
+            None => memo.get_or(&(Bytes::new(&ir.ir), name, build), work),
+        }
     }
 
     fn key(&self, toolchain: &Toolchain, inputs: &impl Serialize) -> Option<Key> {
         Key::of(&(self.identity.filter(|_| *toolchain == self.installed)?, inputs))
+    }
+}
+
+/// The cache, as one toolchain sees it.
+struct Keyed<'a> {
+    reuse: &'a Reuse,
+    toolchain: &'a Toolchain,
+}
+
+impl Memo for Keyed<'_> {
+    fn get_or<T: Serialize + DeserializeOwned>(
+        &self,
+        inputs: &impl Serialize,
+        work: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.reuse.cache.get_or(self.reuse.key(self.toolchain, inputs), work)
     }
 }
 

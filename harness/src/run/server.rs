@@ -1,20 +1,19 @@
 //! A worker's side of the protocol.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lowering::ir::Machine;
-use lowering::launch::{Buffer, Start};
+
 use lowering::{Build, Interface, Lowering, Toolchain};
 use results::Cause;
 
+use super::buffers::Buffers;
 use super::protocol::{Answer, Compiled, Form, FrontEnd, Input, Job, Ran, Task};
 use super::reuse::Reuse;
 use super::{Cache, Request, Response};
-use crate::data::{POISON, Values, compare, write_npy};
-use crate::program::BufferSpec;
+use crate::data::Recent;
 use crate::{Device, DeviceInfo, DeviceType, Execution, Failure};
 
 /// Keeps `Instant` arithmetic in range, whatever the timeout.
@@ -24,10 +23,8 @@ const LONGEST_LIMIT: Duration = Duration::from_secs(365 * 24 * 3600);
 pub struct Server {
     toolchain: Toolchain,
     reuse: Reuse,
-    types: &'static [DeviceType],
-    /// The GPU that this worker launches on, whichever of its model a request names.
-    gpu: Option<DeviceInfo>,
-    open: Vec<(String, Box<dyn Device>)>,
+    recent: Recent,
+    devices: Devices,
 }
 
 impl Server {
@@ -37,13 +34,14 @@ impl Server {
         types: &'static [DeviceType],
         gpu: Option<DeviceInfo>,
     ) -> Self {
-        Self { toolchain, reuse: Reuse::new(cache), types, gpu, open: Vec::new() }
+        let devices = Devices { types, gpu, open: HashMap::new() };
+        Self { toolchain, reuse: Reuse::new(cache), recent: Recent::default(), devices }
     }
 
     pub fn serve(&mut self, Request(task): &Request) -> Response {
         Response(match task {
             Task::Probe(name) => Answer::Probed(
-                self.device_type(name).and_then(|found| (found.find)(&self.toolchain)),
+                self.devices.kind(name).and_then(|found| (found.find)(&self.toolchain)),
             ),
             Task::FrontEnd(request) => Answer::Compiled(self.front_end(request).map(Arc::new)),
             Task::Build(input) => Answer::Built(
@@ -99,12 +97,9 @@ impl Server {
     fn run(&mut self, job: &Job) -> Result<Ran, String> {
         let deadline = Instant::now() + job.time_limit.min(LONGEST_LIMIT);
         let bound = job.program.bind(&job.interface).map_err(|problem| problem.message)?;
-        let specs = &job.program.buffers;
-        let mut buffers: Vec<_> = specs
-            .iter()
-            .zip(bound.symbols)
-            .map(|(spec, symbol)| buffer(spec, symbol, job))
-            .collect::<Result<_, _>>()?;
+        let device = self.devices.get(&job.device);
+        let mut contents = Buffers::of(job, &mut self.recent);
+        let mut buffers = contents.fill(bound.symbols)?;
         let execution = Execution {
             code: &job.code,
             buffers: &mut buffers,
@@ -112,112 +107,38 @@ impl Server {
             mode: &job.mode,
             deadline,
         };
-        let (observed, mut failures) =
-            match self.device(&job.device).and_then(|device| device.execute(execution)) {
-                Ok(observed) => (Some(observed), Vec::new()),
-                Err(failure) => (None, vec![failure]),
-            };
-
-        for (index, (spec, buffer)) in
-            specs.iter().zip(&buffers).enumerate().filter(|_| observed.is_some())
-        {
-            if job.is_reference && spec.expects_reference() {
-                let path = reference_file(&job.reference, index);
-                fs::write(&path, &buffer.bytes)
-                    .map_err(|why| format!("cannot write {}: {why}", path.display()))?;
-            } else if let Some(expect) = spec.expect.as_ref().filter(|_| !job.is_reference) {
-                let wanted = expected(spec, index, job)?.unwrap_or_default();
-                failures.extend(compare(
-                    &spec.name,
-                    spec.element,
-                    &buffer.bytes,
-                    &wanted,
-                    &expect.criteria,
-                    buffer.start == Start::Poisoned,
-                ));
-            }
-        }
+        let (observed, failures) = match device.and_then(|device| device.execute(execution)) {
+            Ok(observed) => (Some(observed), contents.check(&buffers)?),
+            Err(failure) => (None, vec![failure]),
+        };
         if let Some(folder) = job.keep_in.as_ref().filter(|_| !failures.is_empty()) {
-            keep(folder, job, observed.as_ref().map(|_| &buffers[..]))
+            contents
+                .save(folder, observed.as_ref().map(|_| &buffers[..]))
                 .map_err(|why| format!("cannot write to {}: {why}", folder.display()))?;
         }
         Ok(Ran { observed, failures })
     }
-
-    fn device(&mut self, named: &DeviceInfo) -> Result<&mut Box<dyn Device>, Failure> {
-        let position = match self.open.iter().position(|(name, _)| *name == named.name) {
-            Some(position) => position,
-            None => {
-                let open = self
-                    .device_type(&named.name)
-                    .map_err(|why| Failure::new(Cause::Fault, why))?
-                    .open;
-                self.open.push((named.name.clone(), open(self.gpu.as_ref().unwrap_or(named))?));
-                self.open.len() - 1
-            }
-        };
-        Ok(&mut self.open[position].1)
-    }
-
-    fn device_type(&self, name: &str) -> Result<&'static DeviceType, String> {
-        self.types
-            .iter()
-            .find(|known| known.name == name)
-            .ok_or_else(|| format!("there is no device `{name}`"))
-    }
 }
 
-fn buffer(spec: &BufferSpec, symbol: Option<String>, job: &Job) -> Result<Buffer, String> {
-    let (bytes, start) = match &spec.init {
-        Some(values) => (values.bytes(spec.element, spec.len, job.seed)?, Start::Given),
-        None => (
-            vec![POISON; spec.size()],
-            if spec.is_global { Start::Initializer } else { Start::Poisoned },
-        ),
-    };
-    let (size, checked) = (spec.element.size(), spec.expect.as_ref().map(|it| &it.criteria.range));
-    let read_back = checked.map(|elements| elements.start * size..elements.end * size);
-    Ok(Buffer { name: spec.name.clone(), symbol, bytes, element_size: size, start, read_back })
+/// The devices that a worker has opened.
+struct Devices {
+    types: &'static [DeviceType],
+    /// The GPU that this worker launches on, whichever of its model a request names.
+    gpu: Option<DeviceInfo>,
+    open: HashMap<String, Box<dyn Device>>,
 }
 
-fn expected(spec: &BufferSpec, index: usize, job: &Job) -> Result<Option<Vec<u8>>, String> {
-    let reference = Values::File(reference_file(&job.reference, index));
-    spec.expect
-        .as_ref()
-        .map(|expect| {
-            expect.values.as_ref().unwrap_or(&reference).bytes(spec.element, spec.len, job.seed)
+impl Devices {
+    fn get(&mut self, named: &DeviceInfo) -> Result<&mut Box<dyn Device>, Failure> {
+        let kind = self.kind(&named.name).map_err(|why| Failure::new(Cause::Fault, why))?;
+        Ok(match self.open.entry(named.name.clone()) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(new) => new.insert((kind.open)(self.gpu.as_ref().unwrap_or(named))?),
         })
-        .transpose()
-}
-
-fn reference_file(folder: &Path, buffer: usize) -> PathBuf {
-    folder.join(format!("{buffer}.bin"))
-}
-
-/// Saves each buffer's input and, if the launches ended, what it held and should have held.
-fn keep(
-    folder: &Path,
-    job: &Job,
-    finished: Option<&[Buffer]>,
-) -> Result<(), Box<dyn std::error::Error>> {
-    fs::create_dir_all(folder)?;
-    for (index, spec) in job.program.buffers.iter().enumerate() {
-        let save = |role: &str, bytes: &[u8]| {
-            write_npy(
-                &folder.join(format!("{}.{role}.npy", super::case::file_name(&spec.name))),
-                spec.element,
-                bytes,
-            )
-        };
-        if let Some(init) = &spec.init {
-            save("init", &init.bytes(spec.element, spec.len, job.seed)?)?;
-        }
-        if let Some(buffers) = finished
-            && let Some(wanted) = expected(spec, index, job)?
-        {
-            save("got", &buffers[index].bytes)?;
-            save("wanted", &wanted)?;
-        }
     }
-    Ok(())
+
+    fn kind(&self, name: &str) -> Result<&'static DeviceType, String> {
+        let found = self.types.iter().find(|known| known.name == name);
+        found.ok_or_else(|| format!("there is no device `{name}`"))
+    }
 }

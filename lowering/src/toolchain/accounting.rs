@@ -5,6 +5,8 @@
 //! charges the common block to kernels that take a function's address, and pads every kernel in
 //! a module that has a dynamic array.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +30,11 @@ pub struct LdsUsage {
     pub agrees: bool,
 }
 
+impl LdsUsage {
+    /// Nothing was planned, and nothing reported.
+    pub const UNKNOWN: Self = Self { planned: None, reported: None, agrees: true };
+}
+
 /// Holds the module as the back end has left it, or else as it was handed to `llc`.
 pub(super) struct Accountant<'a, 'm> {
     plan: &'a Plan,
@@ -43,13 +50,23 @@ impl<'a, 'm> Accountant<'a, 'm> {
         Self { plan, context: Context::of(module, target), may_have_grown }
     }
 
+    /// Sets each kernel's planned bytes beside those that were reported.
+    pub(super) fn audit(&self, lds: &mut BTreeMap<String, LdsUsage>) {
+        let graph = &self.context.graph;
+        for (position, &kernel) in graph.kernels.iter().enumerate() {
+            let symbol = graph.functions[kernel].name();
+            let planned = self.plan.get(&symbol).map(|kernel| kernel.bytes);
+            let usage = lds.entry(symbol).or_insert(LdsUsage::UNKNOWN);
+            let agrees = usage
+                .reported
+                .is_none_or(|bytes| self.agrees(position, planned.unwrap_or(0), bytes));
+            *usage = LdsUsage { planned, agrees, ..*usage };
+        }
+    }
+
     /// Whether `reported` bytes are what the plan for the kernel at `position` comes to.
-    pub(super) fn agrees(&self, position: usize, reported: u64) -> bool {
-        let Context { graph, uses, target, .. } = &self.context;
-        let planned = self
-            .plan
-            .get(&graph.functions[graph.kernels[position]].name())
-            .map_or(0, |kernel| kernel.bytes);
+    fn agrees(&self, position: usize, planned: u64, reported: u64) -> bool {
+        let Context { uses, target, .. } = &self.context;
         let is_placed = |variable: crate::ir::Variable<'_>| {
             variable.metadata_numbers(placed_marker(target.vendor())).is_some()
         };

@@ -1,12 +1,14 @@
 //! From IR to machine code: the lowering, then the vendor's back end.
 
-use std::collections::BTreeMap;
-
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use serde_bytes::{ByteBuf, Bytes};
 
 use super::accounting::Accountant;
+use super::artifact::MachineCode;
+use super::memo::Forgetful;
 use super::tool::Scratch;
-use super::{Driver, LdsUsage, Tool, Toolchain, kernel_metadata, machine_interface};
+use super::{Artifact, Driver, Memo, Tool, Toolchain};
 use crate::ir::{Machine, Module};
 use crate::{Error, Interface, Lowering, OptLevel, Plan, Target, Vendor};
 
@@ -25,29 +27,6 @@ pub struct Build {
     pub strip: bool,
     /// Whether AMD assembly is wanted, which takes a second run of the code generator.
     pub assembly: bool,
-}
-
-/// What a [`Build`] makes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Artifact {
-    /// The GPU that it is for.
-    pub target: Target,
-    /// The lowered IR, as bitcode. It is empty if the compiler made none that our LLVM can read.
-    #[serde(with = "serde_bytes")]
-    pub bitcode: Vec<u8>,
-    /// The linked code object or the cubin. There is no cubin without `ptxas`.
-    #[serde(with = "serde_bytes")]
-    pub binary: Option<Vec<u8>>,
-    /// PTX, or AMD assembly if it was asked for.
-    pub assembly: Option<String>,
-    /// The kernels and variables.
-    pub interface: Interface,
-    /// The LDS layout, if the lowering decided one.
-    pub plan: Option<Plan>,
-    /// Each kernel's LDS, by symbol.
-    pub lds: BTreeMap<String, LdsUsage>,
-    /// What LLVM warned of.
-    pub warnings: Vec<String>,
 }
 
 impl Build {
@@ -69,9 +48,9 @@ impl Build {
     }
 }
 
-/// What a code generator writes: AMD's linked code object, text, or both.
+/// What a code generator writes: an AMD object, text, or both.
 struct Generated {
-    code_object: Option<Vec<u8>>,
+    object: Option<Vec<u8>>,
     assembly: Option<String>,
 }
 
@@ -97,140 +76,100 @@ impl Toolchain {
     ///
     /// LLVM ends the process on some valid input. Call this in a process that may die.
     pub fn build(&self, ir: &[u8], name: &str, build: &Build) -> Result<Artifact, Error> {
-        self.build_through(ir, name, build, |_, _, generate| generate())
+        self.build_with(ir, name, build, &Forgetful)
     }
 
-    /// [`Toolchain::build`], with a say for `memo` once the lowering is done. It gets the lowered
-    /// bitcode, the plan, and the rest of the build, which it need not call if it knows the result.
-    pub fn build_through(
+    /// [`Toolchain::build`], without the steps whose outcome `memo` knows.
+    pub fn build_with(
         &self,
         ir: &[u8],
         name: &str,
         build: &Build,
-        memo: impl FnOnce(
-            &[u8],
-            &Option<Plan>,
-            &mut dyn FnMut() -> Result<Artifact, Error>,
-        ) -> Result<Artifact, Error>,
+        memo: &impl Memo,
     ) -> Result<Artifact, Error> {
         if self.driver != Driver::Clang {
-            return self.finish(self.baseline_code(ir, build)?, None, build);
+            return self.baseline_code(ir, build, memo)?.without_ir(build.target);
         }
-        let is_untouched = self.takes_ir_untouched(build)?;
+        let untouched = self.takes_ir_untouched(build)?.then_some(ir);
         let (mut module, plan) = match self.lower(ir, name, build) {
-            Err(Error::Invalid(_)) if is_untouched => {
-                return self.finish(self.generate_by_llc(ir, build)?, None, build);
+            Err(Error::Invalid(_)) if untouched.is_some() => {
+                let generated = self.generate_by_llc(ir, build)?;
+                return self.assemble(generated, build, memo)?.without_ir(build.target);
             }
             lowered => lowered?,
         };
-        let bitcode = module.bitcode();
-        let untouched = is_untouched.then_some(ir);
-        memo(&bitcode, &plan, &mut || {
-            self.build_lowered(&mut module, bitcode.clone(), plan.clone(), untouched, build)
-        })
-    }
-
-    /// `untouched` is the IR as it came, if `llc` is to have that.
-    fn build_lowered(
-        &self,
-        module: &mut Module,
-        bitcode: Vec<u8>,
-        plan: Option<Plan>,
-        untouched: Option<&[u8]>,
-        build: &Build,
-    ) -> Result<Artifact, Error> {
-        let known = (bitcode, Interface::of(module));
+        let (bitcode, interface) = (module.bitcode(), Interface::of(&module));
+        let warnings = module.take_warnings();
         if build.strip {
             module.strip_debug_info();
         }
-        let generated = match (self.uses_llc(), untouched) {
-            (true, Some(ir)) => self.generate_by_llc(ir, build)?,
-            (true, None) => self.generate_by_llc(&module.bitcode(), build)?,
-            (false, _) => self.generate(module, build)?,
-        };
-        let mut artifact = self.finish(generated, Some(known), build)?;
-        if let Some(plan) = &plan {
-            let accountant = Accountant::new(plan, module, build.target, self.uses_llc());
-            for (position, kernel) in module.kernels().enumerate() {
-                artifact.lds.entry(kernel.name()).and_modify(|usage| {
-                    usage.planned = plan.get(&kernel.name()).map(|planned| planned.bytes);
-                    usage.agrees =
-                        usage.reported.is_none_or(|bytes| accountant.agrees(position, bytes));
-                });
+        let planned =
+            plan.as_ref().map(|plan| plan.values().map(|kernel| kernel.bytes).collect_vec());
+        let settings = Build { lowering: Lowering::default(), ..build.clone() };
+        let inputs = ("back end", module.text(), untouched.map(Bytes::new), planned, settings);
+        let mut code = memo.get_or(&inputs, || {
+            let generated = match untouched {
+                Some(ir) => self.generate_by_llc(ir, build)?,
+                None if self.uses_llc() => self.generate_by_llc(&module.bitcode(), build)?,
+                None => generate(&mut module, build)?,
+            };
+            let mut code = self.assemble(generated, build, memo)?;
+            if let Some(plan) = &plan {
+                Accountant::new(plan, &module, build.target, self.uses_llc()).audit(&mut code.lds);
             }
-        }
-        Ok(Artifact { plan, warnings: module.take_warnings(), ..artifact })
-    }
-
-    fn generate(&self, module: &mut Module, build: &Build) -> Result<Generated, Error> {
-        let machine = Machine::new(build.target, build.opt)?;
-        if build.target.vendor() == Vendor::Nvidia {
-            return Ok(Generated { code_object: None, assembly: Some(machine.assembly(module)?) });
-        }
-        let copy =
-            build.assembly.then(|| Module::parse(&module.bitcode(), "lowered")).transpose()?;
-        Ok(Generated {
-            code_object: Some(self.link(&machine.object(module)?)?),
-            assembly: copy.map(|mut copy| machine.assembly(&mut copy)).transpose()?,
-        })
+            Ok(MachineCode { warnings: module.take_warnings(), ..code })
+        })?;
+        code.warnings.splice(..0, warnings);
+        Ok(Artifact { bitcode, plan, ..code.with_interface(build.target, interface) })
     }
 
     fn generate_by_llc(&self, ir: &[u8], build: &Build) -> Result<Generated, Error> {
         let is_amd = build.target.vendor() == Vendor::Amd;
-        let code_object = is_amd.then(|| self.link(&self.llc(ir, build, "obj")?)).transpose()?;
+        let object = is_amd.then(|| self.llc(ir, build, "obj")).transpose()?;
         let text = (build.assembly || !is_amd).then(|| self.llc(ir, build, "asm")).transpose()?;
-        Ok(Generated { code_object, assembly: text.as_deref().map(lossy) })
+        Ok(Generated { object, assembly: text.as_deref().map(lossy) })
     }
 
     /// `nvcc` and `hipcc` have done their work as the front end.
-    fn baseline_code(&self, code: &[u8], build: &Build) -> Result<Generated, Error> {
+    fn baseline_code(
+        &self,
+        code: &[u8],
+        build: &Build,
+        memo: &impl Memo,
+    ) -> Result<MachineCode, Error> {
         match self.driver {
             driver if !build.lowering.is_vendor() => Err(Error::Inapplicable(format!(
                 "{} runs no lowering but `vendor`",
                 driver.tool().name()
             ))),
-            Driver::Nvcc => Ok(Generated { code_object: None, assembly: Some(lossy(code)) }),
-            _ => Ok(Generated { code_object: Some(code.to_vec()), assembly: None }),
+            Driver::Nvcc => {
+                self.assemble(Generated { object: None, assembly: Some(lossy(code)) }, build, memo)
+            }
+            _ => MachineCode::of_code_object(code.to_vec(), None),
         }
     }
 
-    /// Assembles PTX, and reads each kernel's LDS. Without IR, the code gives the interface too.
-    fn finish(
+    /// Links an AMD object or assembles PTX, and reads each kernel's LDS.
+    fn assemble(
         &self,
-        Generated { code_object, assembly }: Generated,
-        ir: Option<(Vec<u8>, Interface)>,
+        Generated { object, assembly }: Generated,
         &Build { target, opt, .. }: &Build,
-    ) -> Result<Artifact, Error> {
-        let ptx = assembly.as_deref().filter(|_| target.vendor() == Vendor::Nvidia);
-        let (binary, reported) = match (code_object, ptx) {
-            (Some(code), _) => {
-                let kernels = kernel_metadata(&code)?.into_iter();
-                (Some(code), kernels.map(|kernel| (kernel.name, kernel.lds_bytes)).collect())
+        memo: &impl Memo,
+    ) -> Result<MachineCode, Error> {
+        match (object, &assembly) {
+            (Some(object), _) => {
+                let linked = memo.get_or(&("link", Bytes::new(&object)), || {
+                    self.link(&object).map(ByteBuf::from)
+                })?;
+                MachineCode::of_code_object(linked.into_vec(), assembly)
             }
             (None, Some(ptx)) if self.path(Tool::Ptxas).is_ok() => {
-                self.assemble(ptx, target, opt).map(|(cubin, bytes)| (Some(cubin), bytes))?
+                let (cubin, reported) =
+                    memo.get_or(&("ptxas", ptx, target, opt), || self.ptxas(ptx, target, opt))?;
+                Ok(MachineCode::new(Some(cubin.into_vec()), assembly, reported))
             }
-            _ => (None, BTreeMap::new()),
-        };
-        let (bitcode, interface) = match ir {
-            Some(known) => known,
-            None => (Vec::new(), machine_interface::read(binary.as_deref(), ptx)?),
-        };
-        let usage = interface.kernels.iter().map(|kernel| {
-            let reported = reported.get(&kernel.symbol).copied();
-            (kernel.symbol.clone(), LdsUsage { planned: None, reported, agrees: true })
-        });
-        let lds = usage.collect();
-        Ok(Artifact {
-            target,
-            bitcode,
-            binary,
-            assembly,
-            interface,
-            plan: None,
-            lds,
-            warnings: Vec::new(),
-        })
+            (None, _) => Ok(MachineCode::new(None, assembly, [])),
+        }
     }
 
     fn link(&self, object: &[u8]) -> Result<Vec<u8>, Error> {
@@ -241,6 +180,18 @@ impl Toolchain {
             .run(Tool::Linker, |linker| linker.current_dir(scratch.path()).args(arguments))?
             .stdout)
     }
+}
+
+fn generate(module: &mut Module, build: &Build) -> Result<Generated, Error> {
+    let machine = Machine::new(build.target, build.opt)?;
+    if build.target.vendor() == Vendor::Nvidia {
+        return Ok(Generated { object: None, assembly: Some(machine.assembly(module)?) });
+    }
+    let copy = build.assembly.then(|| Module::parse(&module.bitcode(), "lowered")).transpose()?;
+    Ok(Generated {
+        object: Some(machine.object(module)?),
+        assembly: copy.map(|mut copy| machine.assembly(&mut copy)).transpose()?,
+    })
 }
 
 fn lossy(text: &[u8]) -> String {

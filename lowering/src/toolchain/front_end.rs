@@ -1,9 +1,10 @@
 //! From a file on disk to IR.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -133,6 +134,10 @@ impl Compilation<'_> {
             self.offload(clang)
                 .args(["-emit-llvm", "-fno-crash-diagnostics", "-fdebug-compilation-dir=."])
                 .arg(format!("-D__WAVECHECK_WAVE_SIZE={}", self.toolchain.wave_size(self.target)))
+                .arg(
+                    [joined("-fdebug-prefix-map=", scratch.path()), "=wavecheck".into()]
+                        .join(OsStr::new("")),
+                )
                 .args(debug.iter().filter(|_| self.source.line_tables))
                 .args(header_arguments)
         })
@@ -173,10 +178,13 @@ impl Compilation<'_> {
     ) -> Result<FrontEndOutput, Error> {
         let Self { source, instances, .. } = self;
         let folder = self.path.parent().unwrap_or(self.path);
-        let mut input = vec![as_operand(&source.file_name())];
+        let (mut input, mut stdin) = (vec![as_operand(&source.file_name())], Stdio::null());
         if !instances.is_empty() {
+            let file = scratch.write("instances.cu", instantiations(instances).as_bytes())?;
+            stdin = scratch.open("instances.cu")?.into();
             input.insert(0, "-include".into());
-            input.push(scratch.write("instances.cu", instantiations(instances).as_bytes())?);
+            // Clang would put the temporary name in the IR, which would then differ from run to run.
+            input.push(if tool == Tool::Clang { "-".into() } else { file });
         }
         // For the device side of HIP, clang's driver drops `-MD`.
         let list_files = match tool {
@@ -188,7 +196,7 @@ impl Compilation<'_> {
         let include = source.include.iter().flat_map(std::path::absolute);
         // From the file's own folder, so that the IR and the messages name no other.
         self.toolchain.run(tool, |compiler| {
-            own(compiler.current_dir(folder))
+            own(compiler.current_dir(folder).stdin(stdin))
                 .arg(format!("-{}", self.opt))
                 .args(source.defines.iter().map(|(name, value)| format!("-D{name}={value}")))
                 .args(include.map(|folder| joined("-I", &folder)))

@@ -1,6 +1,7 @@
 //! The programs around LLVM's library: compilers, SDKs, the AMD linker and NVIDIA's assembler.
 
 mod accounting;
+mod artifact;
 mod back_end;
 mod choice;
 mod code_object;
@@ -8,6 +9,7 @@ mod front_end;
 mod listing;
 mod llvm_tools;
 mod machine_interface;
+mod memo;
 mod prelude;
 mod ptxas;
 mod sdk;
@@ -15,10 +17,12 @@ mod source;
 mod tool;
 
 pub use accounting::LdsUsage;
-pub use back_end::{Artifact, Build};
+pub use artifact::Artifact;
+pub use back_end::Build;
 pub use choice::{Driver, Overrides, Toolchain};
 pub use code_object::{ArgumentMetadata, KernelMetadata, kernel_metadata};
 pub use front_end::FrontEndOutput;
 pub use listing::function_listing;
+pub use memo::Memo;
 pub use source::Source;
 pub use tool::Tool;

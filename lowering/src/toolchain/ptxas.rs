@@ -2,18 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use serde_bytes::ByteBuf;
+
 use super::tool::Scratch;
 use super::{Tool, Toolchain};
 use crate::{Error, OptLevel, Target};
 
 impl Toolchain {
     /// The cubin, and the bytes of shared memory that `ptxas -v` reports for each kernel.
-    pub(super) fn assemble(
+    pub(super) fn ptxas(
         &self,
         ptx: &str,
         target: Target,
         opt: OptLevel,
-    ) -> Result<(Vec<u8>, BTreeMap<String, u64>), Error> {
+    ) -> Result<(ByteBuf, BTreeMap<String, u64>), Error> {
         // ptxas refuses to optimise PTX that has full debug information.
         let is_debug =
             ptx.lines().any(|line| line.starts_with(".target") && line.ends_with("debug"));
@@ -30,7 +32,10 @@ impl Toolchain {
                 "kernel.cubin",
             ])
         })?;
-        Ok((scratch.read("kernel.cubin")?, shared_bytes(&String::from_utf8_lossy(&output.stderr))))
+        Ok((
+            scratch.read("kernel.cubin")?.into(),
+            shared_bytes(&String::from_utf8_lossy(&output.stderr)),
+        ))
     }
 }
 

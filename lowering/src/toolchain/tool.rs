@@ -135,6 +135,10 @@ impl Scratch {
         std::fs::write(&path, contents).map(|()| path).map_err(Self::failed)
     }
 
+    pub(super) fn open(&self, name: &str) -> Result<std::fs::File, Error> {
+        std::fs::File::open(self.path().join(name)).map_err(Self::failed)
+    }
+
     pub(super) fn read(&self, name: &str) -> Result<Vec<u8>, Error> {
         std::fs::read(self.path().join(name))
             .map_err(|why| Error::Crashed(format!("the tool wrote no {name}: {why}")))

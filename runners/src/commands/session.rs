@@ -11,6 +11,7 @@ use harness::{Axes, Cache, Probe, Selection, Settings, Suite, Workers};
 use itertools::Itertools;
 use lowering::names::suggest;
 use lowering::{Overrides, Toolchain};
+use rayon::prelude::*;
 use tempfile::TempDir;
 
 use crate::cli::{CaseArguments, Environment};
@@ -87,14 +88,13 @@ impl Session {
         ];
         let named =
             self.named.get().into_iter().flatten().map(|(name, each)| (format!("{name}/"), each));
-        let tools = [(String::new(), &self.toolchain)].into_iter().chain(named).flat_map(
-            |(prefix, each)| {
-                each.tools_in_use().into_iter().filter_map(move |tool| {
-                    Some((format!("{prefix}{}", tool.name()), each.version(tool).ok()?))
-                })
-            },
-        );
-        own.into_iter().map(|(name, version)| (name.to_owned(), version)).chain(tools).collect()
+        let toolchains = [(String::new(), &self.toolchain)].into_iter().chain(named).collect_vec();
+        let tools = toolchains.par_iter().flat_map(|(prefix, each)| {
+            each.tools_in_use().into_par_iter().filter_map(move |tool| {
+                Some((format!("{prefix}{}", tool.name()), each.version(tool).ok()?))
+            })
+        });
+        own.into_par_iter().map(|(name, version)| (name.to_owned(), version)).chain(tools).collect()
     }
 
     /// Loads the suites, and finds the devices that their cases may use.

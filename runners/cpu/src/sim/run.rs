@@ -9,6 +9,7 @@ use lowering::launch::{Buffer, Launch};
 use rustc_hash::FxHashMap;
 
 use super::check::lessons::{Lessons, Suspects};
+use super::check::ordering::lock;
 use super::check::taint::Holder;
 use super::decode::{Globals, decode_kernel};
 use super::execute::{Grid, Halt, Memory, Plan, launch_objects};
@@ -208,17 +209,16 @@ fn check_limits(
 
 fn require_defined(buffer: &Buffer, memory: &Memory, coverage: Coverage) -> Result<(), Finding> {
     let Some(checked) = &buffer.read_back else { return Ok(()) };
-    let mut undefined = memory
-        .object
-        .store
-        .undefined_bytes(checked.end as u64)
-        .filter(|&offset| offset >= checked.start as u64);
-    // A sample leaves most of a result unwritten.
-    let Some(offset) =
-        undefined.find(|&offset| coverage == Coverage::Whole || memory.note_at(offset).is_some())
-    else {
-        return Ok(());
+    let (checked, store) = (checked.start as u64..checked.end as u64, &memory.object.store);
+    let first = match coverage {
+        Coverage::Whole => store.undefined_bytes(checked.end).find(|at| checked.contains(at)),
+        // A sample leaves most of a result unwritten, so only an undefined store counts.
+        Coverage::Sampled => lock(&memory.notes)
+            .keys()
+            .copied()
+            .find(|&at| checked.contains(&at) && store.undefined(at, 1) != 0),
     };
+    let Some(offset) = first else { return Ok(()) };
     let story = memory
         .note_at(offset)
         .unwrap_or_else(|| "no thread stored a defined value there".to_owned());

@@ -1,12 +1,23 @@
-//! The module is a stack of diamonds, so the number of call paths is exponential in its size. Every
-//! tenth function owns an LDS variable, every function passes a pointer on, and each of ten kernels
-//! enters the stack at another depth.
+//! Large modules. Every tenth function owns an LDS variable, every function passes a pointer on, and
+//! each of ten kernels enters the call graph at another place.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 const KERNELS: usize = 10;
 
-pub(crate) fn stacked_diamonds(functions: usize) -> Result<String, std::fmt::Error> {
+/// The tip of a diamond calls its two sides, and they call the next tip. So the number of call paths
+/// is exponential in the module's size.
+pub(crate) fn stacked_diamonds(id: usize) -> Range<usize> {
+    let next_tip = id.next_multiple_of(3);
+    if id == next_tip { id + 1..id + 3 } else { next_tip..next_tip + 1 }
+}
+
+/// `callees` gives the functions that each one calls.
+pub(crate) fn module(
+    functions: usize,
+    callees: fn(usize) -> Range<usize>,
+) -> Result<String, std::fmt::Error> {
     let mut ir = String::new();
     for id in 0..functions {
         writeln!(ir, "define internal void @f{id}(ptr %p) noinline {{\n  store i32 {id}, ptr %p")?;
@@ -16,13 +27,7 @@ pub(crate) fn stacked_diamonds(functions: usize) -> Result<String, std::fmt::Err
                 "  store i32 1, ptr addrspace(3) getelementptr ([4 x i32], ptr addrspace(3) @v{id}, i32 0, i32 1)"
             )?;
         }
-        // The tip of a diamond calls its two sides, and they call the next tip.
-        let callees = if id % 3 == 0 {
-            id + 1..id + 3
-        } else {
-            id.next_multiple_of(3)..id.next_multiple_of(3) + 1
-        };
-        for callee in callees.filter(|&callee| callee < functions) {
+        for callee in callees(id).filter(|&callee| callee < functions) {
             writeln!(ir, "  call void @f{callee}(ptr %p)")?;
         }
         writeln!(ir, "  ret void\n}}")?;

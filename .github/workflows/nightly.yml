@@ -32,8 +32,9 @@ jobs:
           SHARD: ${{ matrix.shard }}
         run: |
           mkdir out
-          scripts/wavecheck --suite lds --suite addrspace --target native --device "$DEVICE" \
-            --shard "$SHARD" --repeat 3 --bench --artifacts out/failed --json "out/$DEVICE-${SHARD%/*}.json"
+          scripts/wavecheck --suite lds --suite addrspace --suite field --suite footprint --suite perf \
+            --target native --device "$DEVICE" --shard "$SHARD" --repeat 3 --bench \
+            --artifacts out/failed --json "out/$DEVICE-${SHARD%/*}.json"
       - uses: actions/upload-artifact@v4
         if: always()
         with:

@@ -62,6 +62,7 @@ tests:
         ("len: 128, init: 1", "value: 1", 9, "takes (a pointer, a pointer)"),
         ("init: 1", "init: 1 / (i - 100)", 9, "at i = 100: division by zero"),
         (", expect: 16", "", 3, "checks nothing"),
+        ("matrix: {", "matrix:\u{a0}{", 1, "line 1 has a no-break"),
         (
             "    params",
             "    lds: { when: { lowering: lds-arg }, max: 1 }\n    params",

@@ -1,10 +1,12 @@
 //! Which function can call which, and so which kernels can reach each function.
 //!
-//! Besides a node for each function, the graph has one for each function type that is called
-//! through an unknown pointer, and one for the code outside the module. They keep the number of
-//! edges linear. Nothing here walks call paths, of which there can be exponentially many.
+//! Besides a node for each function, the graph has one for each table that is called through, one
+//! for each function type that is called through an unknown pointer, and one for the code outside the
+//! module. They keep the number of edges linear. Nothing here walks call paths, of which there can be
+//! exponentially many.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 use petgraph::algo::kosaraju_scc;
@@ -12,7 +14,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
 use super::Flow;
-use super::callees::Callees;
+use super::callees::{Callees, Candidates};
 use crate::ir::{Call, Function, Module, Place, Type, ValueKind};
 
 /// A node of the [`CallGraph`]. Functions come first, in module order.
@@ -24,7 +26,7 @@ pub(crate) type KernelSet = FixedBitSet;
 /// Device library functions, which are known not to call back into the module.
 const LIBRARY_PREFIXES: [&str; 5] = ["__ockl_", "__ocml_", "__nv_", "__assertfail", "vprintf"];
 
-type IndirectCall<'m> = (Call<'m>, Option<Vec<Function<'m>>>);
+type IndirectCall<'m> = (Call<'m>, Option<Candidates<'m>>);
 
 pub(crate) struct CallGraph<'m> {
     pub functions: Vec<Function<'m>>,
@@ -106,7 +108,7 @@ impl<'m> CallGraph<'m> {
         let is_closed_world = self.reached_by.get(outside).is_none_or(KernelSet::is_clear);
         self.indirect.iter().filter_map(move |(call, known)| {
             let of_type = || self.by_type.get(&call.callee_type()).filter(|_| is_closed_world);
-            Some((*call, known.as_ref().or_else(of_type)?.as_slice()))
+            Some((*call, known.as_deref().or_else(|| Some(of_type()?))?))
         })
     }
 
@@ -187,7 +189,7 @@ fn edges<'m>(
     indirect: &[IndirectCall<'m>],
 ) -> Vec<(FunctionId, FunctionId)> {
     let outside = functions.len();
-    let mut type_nodes = FxHashMap::default();
+    let (mut type_nodes, mut table_nodes) = (FxHashMap::default(), FxHashMap::default());
     let mut edges = Vec::new();
     let callable = |callee: &Function<'m>| (!callee.is_kernel()).then(|| ids[callee]);
     for (caller, function) in functions.iter().enumerate() {
@@ -196,13 +198,15 @@ fn edges<'m>(
         edges.extend(direct.filter_map(|callee| Some((caller, callable(&callee)?))));
     }
     for (call, known) in indirect {
-        let (caller, next) = (ids[&call.function()], outside + 1 + type_nodes.len());
-        match known {
-            Some(callees) => {
-                edges.extend(callees.iter().filter_map(|callee| Some((caller, callable(callee)?))))
-            }
-            None => edges.push((caller, *type_nodes.entry(call.callee_type()).or_insert(next))),
-        }
+        let next = outside + 1 + type_nodes.len() + table_nodes.len();
+        let node = match known {
+            Some(callees) => *table_nodes.entry(Rc::as_ptr(callees)).or_insert_with(|| {
+                edges.extend(callees.iter().filter_map(|callee| Some((next, callable(callee)?))));
+                next
+            }),
+            None => *type_nodes.entry(call.callee_type()).or_insert(next),
+        };
+        edges.push((ids[&call.function()], node));
     }
     for (id, &function) in
         functions.iter().enumerate().filter(|(_, function)| !function.is_kernel())

@@ -4,13 +4,14 @@
 //! stack, and the vtables of objects on the stack. If any trail ends elsewhere there is no answer,
 //! and the call graph falls back on the call's type.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Access, Effect, Flow, Node, accesses};
-use crate::ir::{Call, Function, Module, Opcode, Value, ValueKind};
+use crate::ir::{Call, Function, Module, Opcode, Type, Value, ValueKind};
 
 /// Steps spent on one call, not counting the functions found. This keeps the whole graph linear.
 const STEPS_PER_CALL: usize = 2_000;
@@ -23,24 +24,44 @@ type Address<'m> = (Value<'m>, Option<i64>);
 /// A vtable address, and the objects that it is stored in; `None` if that can be any object.
 type VtableStore<'m> = (Address<'m>, Option<Vec<Address<'m>>>);
 
+/// The functions that a call can reach. Calls through one table share them.
+pub(super) type Candidates<'m> = Rc<[Function<'m>]>;
+
+/// The places that a call's pointer is loaded from, and the call's type.
+type Lookup<'m> = (Vec<Address<'m>>, Type<'m>);
+
 pub(super) struct Callees<'a, 'm> {
     module: &'m Module,
     flow: &'a Flow<'m>,
     steps_left: Cell<usize>,
     vtable_stores: OnceCell<Vec<VtableStore<'m>>>,
+    lookups: RefCell<FxHashMap<Lookup<'m>, Option<Candidates<'m>>>>,
 }
 
 impl<'a, 'm> Callees<'a, 'm> {
     pub(super) fn new(module: &'m Module, flow: &'a Flow<'m>) -> Self {
-        Self { module, flow, steps_left: Cell::new(0), vtable_stores: OnceCell::new() }
+        let (steps_left, vtable_stores, lookups) = Default::default();
+        Self { module, flow, steps_left, vtable_stores, lookups }
     }
 
     /// The functions that `call` can reach, if they are known.
-    pub(super) fn of(&self, call: Call<'m>) -> Option<Vec<Function<'m>>> {
+    pub(super) fn of(&self, call: Call<'m>) -> Option<Candidates<'m>> {
         if self.vtable_stores.get().is_none() {
             let stores = self.find_vtable_stores();
             self.vtable_stores.get_or_init(|| stores);
         }
+        let Some(lookup) = self.lookup(call) else { return self.trace(call) };
+        self.lookups.borrow_mut().entry(lookup).or_insert_with(|| self.trace(call)).clone()
+    }
+
+    /// Reading a table again for each call through it would take quadratic time.
+    fn lookup(&self, call: Call<'m>) -> Option<Lookup<'m>> {
+        let load = call.callee().as_instruction().filter(|load| load.opcode() == Opcode::Load)?;
+        self.steps_left.set(STEPS_PER_CALL);
+        Some((self.origins(load.operand(0), 1)?, call.callee_type()))
+    }
+
+    fn trace(&self, call: Call<'m>) -> Option<Candidates<'m>> {
         self.steps_left.set(STEPS_PER_CALL);
         let found = self
             .origins(call.callee(), 0)?
@@ -50,7 +71,7 @@ impl<'a, 'm> Callees<'a, 'm> {
         let (fitting, others): (Vec<_>, Vec<_>) =
             found.partition(|function| function.value_type() == call.callee_type());
         // A table read at a variable index yields its neighbours of other types too.
-        Some(if fitting.is_empty() { others } else { fitting })
+        Some(if fitting.is_empty() { others } else { fitting }.into())
     }
 
     /// The functions, variables and stack objects that `pointer` can point into.

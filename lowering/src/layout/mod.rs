@@ -1,5 +1,6 @@
 //! Where variables go in LDS. This is plain data, which knows nothing of LLVM.
 
+mod order;
 mod overlay;
 mod pack;
 mod plan;

@@ -4,10 +4,8 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
+use super::order::tightest_order;
 use super::{Extent, Packing, pack};
-
-/// Up to this many items are tried in every order, which no side-by-side layout can beat.
-const MOST_PERMUTED: usize = 6;
 
 /// The smallest of a few greedy layouts, and never larger than that of [`pack`].
 pub(crate) fn overlay(items: &[Extent], conflict: impl Fn(usize, usize) -> bool) -> Packing {
@@ -20,11 +18,8 @@ pub(crate) fn overlay(items: &[Extent], conflict: impl Fn(usize, usize) -> bool)
     let most_aligned_first =
         (0..items.len()).sorted_by_key(|&at| side_by_side.offsets[at]).collect_vec();
     let as_declared = (0..items.len()).collect_vec();
-    let is_worth_permuting = has_padding && items.len() <= MOST_PERMUTED;
-    let every_order = is_worth_permuting.then(|| (0..items.len()).permutations(items.len()));
-    let orders = [largest_first, most_aligned_first, as_declared]
-        .into_iter()
-        .chain(every_order.into_iter().flatten());
+    let tightest = has_padding.then(|| tightest_order(items)).flatten();
+    let orders = [largest_first, most_aligned_first, as_declared].into_iter().chain(tightest);
     orders.map(|order| first_fit(items, &order, &conflict)).fold(side_by_side, |best, other| {
         if other.extent.size < best.extent.size { other } else { best }
     })
@@ -70,6 +65,13 @@ mod tests {
         let items =
             [(67, 32), (70, 16), (560, 16)].map(|(size, alignment)| Extent { size, alignment });
         assert_eq!(overlay(&items, |_, _| true).extent.size, 707);
+    }
+
+    #[test]
+    fn loosely_aligned_items_come_between_those_that_would_leave_a_gap() {
+        let items = [(144, 2), (72, 1), (288, 4), (144, 256), (576, 8), (288, 64), (576, 8)]
+            .map(|(size, alignment)| Extent { size, alignment });
+        assert_eq!(overlay(&items, |_, _| true).extent.size, 2088);
     }
 
     proptest! {

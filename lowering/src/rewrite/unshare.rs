@@ -26,17 +26,13 @@ fn on_the_way(context: &Context<'_>) -> fixedbitset::FixedBitSet {
 pub(crate) fn make_calls_direct(context: &Context<'_>) -> bool {
     let (graph, on_the_way) = (&context.graph, on_the_way(context));
     let mut changed = false;
-    for (call, candidates) in graph.indirect_calls() {
+    for (call, candidates) in graph.indirect_calls().filter(|(_, all)| all.len() <= MOST_CANDIDATES)
+    {
         let fits = |candidate: &Function<'_>| candidate.value_type() == call.callee_type();
         let is_worthwhile =
             candidates.iter().any(|&candidate| on_the_way.contains(graph.id(candidate)));
         let is_live = !graph.kernels_reaching(graph.id(call.function())).is_clear();
-        if is_live
-            && is_worthwhile
-            && call.is_rewritable()
-            && candidates.len() <= MOST_CANDIDATES
-            && candidates.iter().all(fits)
-        {
+        if is_live && is_worthwhile && call.is_rewritable() && candidates.iter().all(fits) {
             choose_among(call, candidates);
             changed = true;
         }

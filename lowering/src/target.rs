@@ -17,7 +17,7 @@ pub enum Vendor {
 
 impl Vendor {
     /// The vendor that a target triple names, if it names one.
-    pub fn of_triple(triple: &str) -> Option<Self> {
+    pub(crate) fn of_triple(triple: &str) -> Option<Self> {
         match triple.split('-').next() {
             Some("amdgcn") => Some(Self::Amd),
             Some("nvptx64") => Some(Self::Nvidia),

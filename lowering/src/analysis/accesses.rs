@@ -37,7 +37,7 @@ impl Access<'_> {
     }
 
     /// Whether the two may touch the same byte.
-    pub fn may_overlap(&self, other: &Self) -> bool {
+    pub(crate) fn may_overlap(&self, other: &Self) -> bool {
         let span = |access: &Self| Some((i128::from(access.offset?), i128::from(access.size?)));
         match (span(self), span(other)) {
             (Some((a, a_len)), Some((b, b_len))) => a < b + b_len && b < a + a_len,

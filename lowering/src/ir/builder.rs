@@ -18,7 +18,7 @@ pub(super) const UNNAMED: *const c_char = c"".as_ptr();
 ///
 /// The methods expect operands of the types that the instruction takes; the verifier, which runs
 /// after every pass, reports any that are not.
-pub struct Builder<'m> {
+pub(crate) struct Builder<'m> {
     pub(super) raw: LLVMBuilderRef,
     module: &'m Module,
 }
@@ -33,7 +33,7 @@ macro_rules! build {
 
 impl<'m> Builder<'m> {
     /// Adds in front of `instruction`, with its source line.
-    pub fn before(instruction: Instruction<'m>) -> Self {
+    pub(crate) fn before(instruction: Instruction<'m>) -> Self {
         let builder = Self::detached(instruction.module);
         // SAFETY: `block` has checked that the instruction is in one.
         unsafe { LLVMPositionBuilder(builder.raw, instruction.block().block(), instruction.raw) };
@@ -41,7 +41,7 @@ impl<'m> Builder<'m> {
     }
 
     /// Adds at the end of `block`.
-    pub fn at_end(block: Block<'m>) -> Self {
+    pub(crate) fn at_end(block: Block<'m>) -> Self {
         let builder = Self::detached(block.module);
         // SAFETY: the block is live.
         unsafe { LLVMPositionBuilderAtEnd(builder.raw, block.block()) };
@@ -49,13 +49,13 @@ impl<'m> Builder<'m> {
     }
 
     /// Adds at the start of a defined function, after the leading `alloca`s.
-    pub fn at_entry(function: Function<'m>) -> Self {
+    pub(crate) fn at_entry(function: Function<'m>) -> Self {
         let first = function.instructions().find(|instruction| !instruction.is_fixed_alloca());
         Self::before(first.expect("a defined function has a terminator"))
     }
 
     /// Adds at the first place where `value` is available.
-    pub fn after(value: Value<'m>) -> Self {
+    pub(crate) fn after(value: Value<'m>) -> Self {
         if let Some((function, _)) = value.as_parameter() {
             return Self::at_entry(function);
         }
@@ -69,13 +69,13 @@ impl<'m> Builder<'m> {
     }
 
     /// Works on constants only.
-    pub fn detached(module: &'m Module) -> Self {
+    pub(crate) fn detached(module: &'m Module) -> Self {
         // SAFETY: the context is live.
         Self { raw: unsafe { LLVMCreateBuilderInContext(module.context()) }, module }
     }
 
     /// `pointer + bytes`, within one object.
-    pub fn offset(&self, pointer: Value<'m>, bytes: u64) -> Value<'m> {
+    pub(crate) fn offset(&self, pointer: Value<'m>, bytes: u64) -> Value<'m> {
         if bytes == 0 {
             return pointer;
         }
@@ -92,37 +92,42 @@ impl<'m> Builder<'m> {
     }
 
     /// A conversion, or `value` itself if it has the type already.
-    pub fn cast(&self, opcode: Opcode, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+    pub(crate) fn cast(&self, opcode: Opcode, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
         build!(self, LLVMBuildCast, opcode.into(), value.raw, ty.raw, UNNAMED)
     }
 
     /// The same address as a pointer into `space`.
-    pub fn cast_to_space(&self, pointer: Value<'m>, space: Space) -> Value<'m> {
+    pub(crate) fn cast_to_space(&self, pointer: Value<'m>, space: Space) -> Value<'m> {
         self.cast(Opcode::AddrSpaceCast, pointer, self.module.pointer_type(space))
     }
 
     /// An integer, truncated or extended to `ty`.
-    pub fn resize(&self, value: Value<'m>, ty: Type<'m>, signed: bool) -> Value<'m> {
+    pub(crate) fn resize(&self, value: Value<'m>, ty: Type<'m>, signed: bool) -> Value<'m> {
         build!(self, LLVMBuildIntCast2, value.raw, ty.raw, signed.into(), UNNAMED)
     }
 
     /// An arithmetic or logical operation.
-    pub fn binary(&self, opcode: Opcode, left: Value<'m>, right: Value<'m>) -> Value<'m> {
+    pub(crate) fn binary(&self, opcode: Opcode, left: Value<'m>, right: Value<'m>) -> Value<'m> {
         build!(self, LLVMBuildBinOp, opcode.into(), left.raw, right.raw, UNNAMED)
     }
 
     /// An integer or pointer comparison.
-    pub fn compare(&self, predicate: IntPredicate, left: Value<'m>, right: Value<'m>) -> Value<'m> {
+    pub(crate) fn compare(
+        &self,
+        predicate: IntPredicate,
+        left: Value<'m>,
+        right: Value<'m>,
+    ) -> Value<'m> {
         build!(self, LLVMBuildICmp, predicate.into(), left.raw, right.raw, UNNAMED)
     }
 
     /// A choice between two values.
-    pub fn select(&self, condition: Value<'m>, yes: Value<'m>, no: Value<'m>) -> Value<'m> {
+    pub(crate) fn select(&self, condition: Value<'m>, yes: Value<'m>, no: Value<'m>) -> Value<'m> {
         build!(self, LLVMBuildSelect, condition.raw, yes.raw, no.raw, UNNAMED)
     }
 
     /// A `phi` without inputs, at the very start of `block`: not even a debug record may be before it.
-    pub fn phi(block: Block<'m>, ty: Type<'m>) -> Instruction<'m> {
+    pub(crate) fn phi(block: Block<'m>, ty: Type<'m>) -> Instruction<'m> {
         let builder = Self::at_end(block);
         if let Some(first) = block.instructions().next() {
             // SAFETY: the instruction is in a block.
@@ -132,7 +137,7 @@ impl<'m> Builder<'m> {
     }
 
     /// A stack slot.
-    pub fn alloca(&self, ty: Type<'m>, alignment: u64) -> Value<'m> {
+    pub(crate) fn alloca(&self, ty: Type<'m>, alignment: u64) -> Value<'m> {
         let slot = build!(self, LLVMBuildAlloca, ty.raw, UNNAMED);
         // SAFETY: the value is an `alloca`.
         unsafe { LLVMSetAlignment(slot.raw, alignment as u32) };
@@ -140,17 +145,17 @@ impl<'m> Builder<'m> {
     }
 
     /// A naturally aligned load.
-    pub fn load(&self, ty: Type<'m>, pointer: Value<'m>) -> Value<'m> {
+    pub(crate) fn load(&self, ty: Type<'m>, pointer: Value<'m>) -> Value<'m> {
         build!(self, LLVMBuildLoad2, ty.raw, pointer.raw, UNNAMED)
     }
 
     /// A naturally aligned store.
-    pub fn store(&self, value: Value<'m>, pointer: Value<'m>) {
+    pub(crate) fn store(&self, value: Value<'m>, pointer: Value<'m>) {
         build!(self, LLVMBuildStore, value.raw, pointer.raw);
     }
 
     /// A `memcpy` between two pointers that have the same alignment.
-    pub fn copy(&self, to: Value<'m>, from: Value<'m>, bytes: u64, alignment: u64) {
+    pub(crate) fn copy(&self, to: Value<'m>, from: Value<'m>, bytes: u64, alignment: u64) {
         let bytes = self.module.int_type(64).constant(bytes);
         build!(
             self,
@@ -164,7 +169,7 @@ impl<'m> Builder<'m> {
     }
 
     /// A fence in the named synchronisation scope.
-    pub fn fence(&self, ordering: AtomicOrdering, scope: &str) {
+    pub(crate) fn fence(&self, ordering: AtomicOrdering, scope: &str) {
         // SAFETY: the name's length is passed.
         let scope = unsafe {
             LLVMGetSyncScopeID(self.module.context(), scope.as_ptr().cast(), scope.len())
@@ -173,12 +178,12 @@ impl<'m> Builder<'m> {
     }
 
     /// A call of an intrinsic that is not overloaded.
-    pub fn intrinsic(&self, name: &str, arguments: &[Value<'m>]) -> Value<'m> {
+    pub(crate) fn intrinsic(&self, name: &str, arguments: &[Value<'m>]) -> Value<'m> {
         self.call(self.module.intrinsic(name, &[]), arguments, &mut []).value()
     }
 
     /// Makes the function use `values` in a way that costs nothing and that no optimiser removes.
-    pub fn keep_in_use(&self, values: &[Value<'m>]) {
+    pub(crate) fn keep_in_use(&self, values: &[Value<'m>]) {
         let (tag, mut values) = (c"ExplicitUse", raw_values(values));
         // SAFETY: lengths are passed, and the call copies the bundle before it is freed.
         unsafe {
@@ -194,17 +199,17 @@ impl<'m> Builder<'m> {
     }
 
     /// Ends the block with a jump.
-    pub fn jump(&self, to: Block<'m>) {
+    pub(crate) fn jump(&self, to: Block<'m>) {
         build!(self, LLVMBuildBr, to.block());
     }
 
     /// Ends the block with a two-way branch.
-    pub fn branch(&self, condition: Value<'m>, yes: Block<'m>, no: Block<'m>) {
+    pub(crate) fn branch(&self, condition: Value<'m>, yes: Block<'m>, no: Block<'m>) {
         build!(self, LLVMBuildCondBr, condition.raw, yes.block(), no.block());
     }
 
     /// Adds a copy of an instruction, with the same operands and metadata.
-    pub fn duplicate(&self, instruction: Instruction<'m>) -> Instruction<'m> {
+    pub(crate) fn duplicate(&self, instruction: Instruction<'m>) -> Instruction<'m> {
         // SAFETY: the copy enters a block at once.
         unsafe {
             let copy = LLVMInstructionClone(instruction.raw);
@@ -214,7 +219,7 @@ impl<'m> Builder<'m> {
     }
 
     /// Moves an instruction here.
-    pub fn take(&self, instruction: Instruction<'m>) {
+    pub(crate) fn take(&self, instruction: Instruction<'m>) {
         assert!(!instruction.is_retired());
         let name = c_string(&instruction.name());
         // SAFETY: the instruction leaves one block and enters another at once.
@@ -226,7 +231,7 @@ impl<'m> Builder<'m> {
 
     /// Does to `operands` what `model` does to its own. `model` is a constant expression, a
     /// constant aggregate or a `getelementptr`; anything else gives `None`.
-    pub fn repeat(&self, model: Value<'m>, operands: &[Value<'m>]) -> Option<Value<'m>> {
+    pub(crate) fn repeat(&self, model: Value<'m>, operands: &[Value<'m>]) -> Option<Value<'m>> {
         if model.kind() == ValueKind::Aggregate {
             return Some(self.aggregate(model.ty(), operands));
         }
@@ -292,7 +297,7 @@ impl<'m> Builder<'m> {
 
 impl Instruction<'_> {
     /// Whether this is an `alloca` of a constant size.
-    pub fn is_fixed_alloca(self) -> bool {
+    pub(crate) fn is_fixed_alloca(self) -> bool {
         self.opcode() == Opcode::Alloca && self.operand(0).is_constant()
     }
 }

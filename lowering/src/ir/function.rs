@@ -145,7 +145,7 @@ impl<'m> Block<'m> {
     }
 
     /// Adds an empty block in front of this one.
-    pub fn insert_before(self, name: &str) -> Self {
+    pub(crate) fn insert_before(self, name: &str) -> Self {
         // SAFETY: the block is in a function of this context.
         let raw = unsafe {
             LLVMInsertBasicBlockInContext(
@@ -242,7 +242,7 @@ impl<'m> Attributes<'m> {
     }
 
     /// Adds or replaces a string attribute.
-    pub fn set_text(self, name: &str, value: &str) {
+    pub(crate) fn set_text(self, name: &str, value: &str) {
         let context = self.owner.module.context();
         // SAFETY: both lengths are passed.
         self.insert(unsafe {

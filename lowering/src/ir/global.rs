@@ -50,7 +50,7 @@ impl<'m> Symbol<'m> {
     }
 
     /// Sets the linkage.
-    pub fn set_linkage(self, linkage: Linkage) {
+    pub(crate) fn set_linkage(self, linkage: Linkage) {
         let linkage = match linkage {
             Linkage::External => LLVMExternalLinkage,
             Linkage::Weak => LLVMWeakAnyLinkage,
@@ -101,7 +101,12 @@ impl<'m> Symbol<'m> {
 
 impl Module {
     /// Declares an external variable.
-    pub fn add_variable<'m>(&'m self, name: &str, ty: Type<'m>, space: Space) -> Variable<'m> {
+    pub(crate) fn add_variable<'m>(
+        &'m self,
+        name: &str,
+        ty: Type<'m>,
+        space: Space,
+    ) -> Variable<'m> {
         // SAFETY: the type belongs to this module's context.
         let raw = unsafe {
             LLVMAddGlobalInAddressSpace(self.raw, ty.raw, c_string(name).as_ptr(), space.0)
@@ -126,7 +131,7 @@ impl<'m> Variable<'m> {
     }
 
     /// Sets the alignment, a power of two.
-    pub fn set_alignment(self, bytes: u64) {
+    pub(crate) fn set_alignment(self, bytes: u64) {
         // SAFETY: the value is a variable.
         unsafe { LLVMSetAlignment(self.raw, bytes as u32) }
     }
@@ -137,7 +142,7 @@ impl<'m> Variable<'m> {
     }
 
     /// Makes this a definition with that linkage and initialiser.
-    pub fn define(self, linkage: Linkage, initializer: Value<'m>) {
+    pub(crate) fn define(self, linkage: Linkage, initializer: Value<'m>) {
         assert!(initializer.is_constant() && initializer.ty() == self.value_type());
         // SAFETY: the initialiser was checked above.
         unsafe { LLVMSetInitializer(self.raw, initializer.raw) };
@@ -151,14 +156,14 @@ impl<'m> Variable<'m> {
     }
 
     /// The contents, if neither a kernel, the host nor the linker can change them.
-    pub fn fixed_contents(self) -> Option<Value<'m>> {
+    pub(crate) fn fixed_contents(self) -> Option<Value<'m>> {
         // SAFETY: the value is a variable.
         let host_writes = unsafe { LLVMIsExternallyInitialized(self.raw) != 0 };
         self.initializer().filter(|_| self.is_read_only() && self.is_definitive() && !host_writes)
     }
 
     /// Puts the variable in a section.
-    pub fn set_section(self, section: &str) {
+    pub(crate) fn set_section(self, section: &str) {
         // SAFETY: the value is a variable.
         unsafe { LLVMSetSection(self.raw, c_string(section).as_ptr()) }
     }
@@ -173,7 +178,7 @@ impl<'m> Variable<'m> {
     }
 
     /// Attaches metadata that is a list of 32-bit integers.
-    pub fn set_metadata_numbers(self, kind: &str, numbers: &[u64]) {
+    pub(crate) fn set_metadata_numbers(self, kind: &str, numbers: &[u64]) {
         let word = self.module.int_type(32);
         // SAFETY: the operands belong to this context, and their count is passed.
         unsafe {
@@ -188,7 +193,7 @@ impl<'m> Variable<'m> {
     }
 
     /// Frees the name now and the variable at the next sweep, when any remaining use becomes poison.
-    pub fn retire(self) {
+    pub(crate) fn retire(self) {
         self.module.retire_symbol(self.0, self.ty().poison());
     }
 }

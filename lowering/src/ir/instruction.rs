@@ -85,14 +85,14 @@ impl<'m> Instruction<'m> {
     }
 
     /// Replaces one operand.
-    pub fn set_operand(self, index: usize, value: Value<'m>) {
+    pub(crate) fn set_operand(self, index: usize, value: Value<'m>) {
         assert!(index < self.operands().len());
         // SAFETY: the index was checked above.
         unsafe { LLVMSetOperand(self.raw, index as u32, value.raw) }
     }
 
     /// Takes the instruction out of its block. Any remaining use becomes poison.
-    pub fn retire(self) {
+    pub(crate) fn retire(self) {
         if self.is_retired() {
             return;
         }
@@ -110,13 +110,13 @@ impl<'m> Instruction<'m> {
     }
 
     /// Whether the instruction has left its block.
-    pub fn is_retired(self) -> bool {
+    pub(crate) fn is_retired(self) -> bool {
         // SAFETY: the value is an instruction.
         unsafe { LLVMGetInstructionParent(self.raw).is_null() }
     }
 
     /// Drops attached metadata, named as after the `!`.
-    pub fn remove_metadata(self, kind: &str) {
+    pub(crate) fn remove_metadata(self, kind: &str) {
         // SAFETY: a null node clears the attachment.
         unsafe { LLVMSetMetadata(self.raw, self.module.metadata_kind(kind), ptr::null_mut()) }
     }
@@ -194,7 +194,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// The ordering of a fence that covers LDS for at least the workgroup.
-    pub fn lds_fence(self) -> Option<AtomicOrdering> {
+    pub(crate) fn lds_fence(self) -> Option<AtomicOrdering> {
         let (ordering, _) = self.atomicity().filter(|_| self.opcode() == Opcode::Fence)?;
         // SAFETY: the instruction is a fence, and the names' lengths are passed.
         unsafe {
@@ -252,7 +252,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// Adds an input to a `phi`.
-    pub fn add_incoming(self, value: Value<'m>, from: Block<'m>) {
+    pub(crate) fn add_incoming(self, value: Value<'m>, from: Block<'m>) {
         assert!(self.opcode() == Opcode::Phi);
         // SAFETY: the opcode was checked above, and both lists have one entry.
         unsafe { LLVMAddIncoming(self.raw, &mut { value.raw }, &mut from.block(), 1) }
@@ -327,7 +327,7 @@ impl<'m> Call<'m> {
     }
 
     /// Whether this is a plain `call` that need not match its caller's signature.
-    pub fn is_rewritable(self) -> bool {
+    pub(crate) fn is_rewritable(self) -> bool {
         // SAFETY: only a plain call is asked for its tail kind.
         self.opcode() == Opcode::Call
             && unsafe { LLVMGetTailCallKind(self.raw) }
@@ -335,7 +335,7 @@ impl<'m> Call<'m> {
     }
 
     /// Withdraws the promise that the callee leaves the caller's stack alone.
-    pub fn clear_tail_marker(self) {
+    pub(crate) fn clear_tail_marker(self) {
         if self.is_rewritable() {
             // SAFETY: the value is a plain call.
             unsafe { LLVMSetTailCall(self.raw, 0) }

@@ -16,7 +16,7 @@ mod surgery;
 mod types;
 mod value;
 
-pub use builder::Builder;
+pub(crate) use builder::Builder;
 pub use disassembler::Disassembler;
 pub use function::{Attributes, Block, Function, Place};
 pub use global::{Linkage, Symbol, Variable};

@@ -100,7 +100,7 @@ impl Module {
     }
 
     /// Removes all debug information.
-    pub fn strip_debug_info(&mut self) {
+    pub(crate) fn strip_debug_info(&mut self) {
         // SAFETY: no handle borrows the module.
         unsafe { LLVMStripModuleDebugInfo(self.raw) };
     }
@@ -116,7 +116,7 @@ impl Module {
     }
 
     /// Sets a 32-bit module flag, unless the module has it already.
-    pub fn default_flag(&self, key: &str, value: u32) {
+    pub(crate) fn default_flag(&self, key: &str, value: u32) {
         let behaviour = LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorError;
         let value = self.int_type(32).constant(value.into());
         // SAFETY: the key's length is passed, and the constant belongs to this context.
@@ -170,7 +170,7 @@ impl Module {
     }
 
     /// Frees what has been retired since the last sweep.
-    pub fn sweep(&mut self) {
+    pub(crate) fn sweep(&mut self) {
         for retired in self.retired.take() {
             // SAFETY: `&mut self` proves that no handle is left, and each item was retired once.
             unsafe {

@@ -19,7 +19,7 @@ impl<'m> Function<'m> {
     ///
     /// The body still uses the old parameters, and the calls still name the old function: the
     /// caller replaces both before the next sweep frees it.
-    pub fn with_parameters(self, parameters: &[Type<'m>]) -> Self {
+    pub(crate) fn with_parameters(self, parameters: &[Type<'m>]) -> Self {
         let successor = self.declare_like(parameters);
         // SAFETY: each block leaves one function and enters the other at once.
         unsafe {
@@ -40,7 +40,7 @@ impl<'m> Function<'m> {
     }
 
     /// Whether a copy of this function would do what the function does.
-    pub fn can_be_copied(self) -> bool {
+    pub(crate) fn can_be_copied(self) -> bool {
         let is_unique = |at: Instruction<'m>| {
             let forbids = |call: Call<'m>| call.attributes(Place::Function).has("noduplicate");
             matches!(at.opcode(), Opcode::IndirectBr | Opcode::CallBr)
@@ -53,7 +53,7 @@ impl<'m> Function<'m> {
     }
 
     /// An internal copy. It has no debug information, of which each function needs its own.
-    pub fn copy(self, name: &str) -> Self {
+    pub(crate) fn copy(self, name: &str) -> Self {
         let copy = self.declare_like(&self.parameters().map(Value::ty).collect::<Vec<_>>());
         copy.set_linkage(Linkage::Internal);
         copy.set_name(name);
@@ -123,7 +123,7 @@ impl<'m> Function<'m> {
 
 impl<'m> Call<'m> {
     /// Replaces this plain call by one of `callee`, keeping everything else about it.
-    pub fn redirect(self, callee: Function<'m>, arguments: &[Value<'m>]) -> Self {
+    pub(crate) fn redirect(self, callee: Function<'m>, arguments: &[Value<'m>]) -> Self {
         assert!(self.is_rewritable());
         // SAFETY: both values are plain calls. The new one copies the bundles before they are freed.
         let new = unsafe {
@@ -154,7 +154,7 @@ impl<'m> Call<'m> {
 impl<'m> Instruction<'m> {
     /// Moves all that is before this instruction to a new block, which it returns without a
     /// terminator. What branched to this block now branches to that one.
-    pub fn split_block(self) -> Block<'m> {
+    pub(crate) fn split_block(self) -> Block<'m> {
         let (rest, head) = (self.block(), self.block().insert_before(""));
         for branch in rest.users().into_iter().filter_map(Value::as_instruction) {
             let edges =

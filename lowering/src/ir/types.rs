@@ -61,13 +61,13 @@ pub struct Type<'m> {
 
 impl Module {
     /// The integer type of that width.
-    pub fn int_type(&self, bits: u32) -> Type<'_> {
+    pub(crate) fn int_type(&self, bits: u32) -> Type<'_> {
         // SAFETY: the context is live.
         self.ty(unsafe { LLVMIntTypeInContext(self.context(), bits) })
     }
 
     /// The pointer type of that address space.
-    pub fn pointer_type(&self, space: Space) -> Type<'_> {
+    pub(crate) fn pointer_type(&self, space: Space) -> Type<'_> {
         // SAFETY: the context is live.
         self.ty(unsafe { LLVMPointerTypeInContext(self.context(), space.0) })
     }
@@ -196,7 +196,7 @@ impl<'m> Type<'m> {
     }
 
     /// The constant array of `elements`, which have this type.
-    pub fn constant_array(self, elements: &[Value<'m>]) -> Value<'m> {
+    pub(crate) fn constant_array(self, elements: &[Value<'m>]) -> Value<'m> {
         assert!(elements.iter().all(|element| element.is_constant() && element.ty() == self));
         let mut raw: Vec<_> = elements.iter().map(|element| element.raw).collect();
         // SAFETY: the elements were checked above, and the list's length is passed.

@@ -136,7 +136,7 @@ impl<'m> Value<'m> {
     }
 
     /// Renames the value. LLVM adds a suffix to a name that is taken.
-    pub fn set_name(self, name: &str) {
+    pub(crate) fn set_name(self, name: &str) {
         // SAFETY: the name's length is passed.
         unsafe { LLVMSetValueName2(self.raw, name.as_ptr().cast(), name.len()) }
     }
@@ -232,7 +232,7 @@ impl<'m> Value<'m> {
     }
 
     /// Makes every user of this instruction or parameter use `new`, which has the same type.
-    pub fn replace_uses(self, new: Self) {
+    pub(crate) fn replace_uses(self, new: Self) {
         assert!(!self.is_constant() && self.ty() == new.ty());
         // SAFETY: the users of a non-constant are instructions, so no constant is destroyed.
         unsafe { LLVMReplaceAllUsesWith(self.raw, new.raw) }

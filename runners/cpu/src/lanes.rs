@@ -3,11 +3,11 @@
 use std::iter;
 
 /// The lanes in the widest wave.
-pub const MAX_LANES: usize = 64;
+pub(crate) const MAX_LANES: usize = 64;
 
 /// The lanes of `mask`, from the lowest.
 #[inline]
-pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
+pub(crate) fn lanes(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
     iter::from_fn(move || {
         let lane = (mask != 0).then(|| first_lane(mask))?;
         mask &= mask - 1;
@@ -17,13 +17,13 @@ pub fn lanes(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
 
 /// The lowest lane of a mask that is not empty.
 #[inline]
-pub fn first_lane(mask: u64) -> usize {
+pub(crate) fn first_lane(mask: u64) -> usize {
     mask.trailing_zeros() as usize % MAX_LANES
 }
 
 /// Visits the lanes of `mask`. An unbroken run of lanes gets a counted loop, which vectorises.
 #[inline(always)]
-pub fn for_lanes(mask: u64, mut visit: impl FnMut(usize)) {
+pub(crate) fn for_lanes(mask: u64, mut visit: impl FnMut(usize)) {
     let (first, end) = (mask.trailing_zeros() as usize, MAX_LANES - mask.leading_zeros() as usize);
     let shifted = mask >> (first % MAX_LANES);
     if shifted & shifted.wrapping_add(1) == 0 {
@@ -39,7 +39,7 @@ pub fn for_lanes(mask: u64, mut visit: impl FnMut(usize)) {
 
 /// The lanes of `mask` that pass `test`.
 #[inline(always)]
-pub fn lanes_where(mask: u64, mut test: impl FnMut(usize) -> bool) -> u64 {
+pub(crate) fn lanes_where(mask: u64, mut test: impl FnMut(usize) -> bool) -> u64 {
     let mut passed = 0;
     for_lanes(mask, |lane| passed |= u64::from(test(lane)) << lane);
     passed

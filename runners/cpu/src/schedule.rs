@@ -14,13 +14,13 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::{Finding, FindingKind, Options};
 
 /// The most threads in a workgroup, on both vendors' GPUs.
-pub const MAX_WORKGROUP_THREADS: u32 = 1024;
+pub(crate) const MAX_WORKGROUP_THREADS: u32 = 1024;
 /// The most threads that one CPU thread keeps resident: about what a large GPU holds.
 const MAX_RESIDENT_THREADS: u32 = 1 << 18;
 
 /// The shape of a launch, and the workgroups of it that run. Those are numbered by `ordinal`.
 #[derive(Clone, Copy, Debug)]
-pub struct Geometry {
+pub(crate) struct Geometry {
     /// Workgroups along x, y and z.
     pub grid: [u32; 3],
     /// A workgroup's threads along x, y and z.
@@ -35,7 +35,7 @@ pub struct Geometry {
 
 impl Geometry {
     /// Fails on a launch that no GPU accepts.
-    pub fn new(launch: &Launch, sample_above: Option<u64>) -> Result<Self, Finding> {
+    pub(crate) fn new(launch: &Launch, sample_above: Option<u64>) -> Result<Self, Finding> {
         let Launch { grid, block, .. } = *launch;
         let volume = |sides: [u32; 3]| {
             sides
@@ -58,7 +58,7 @@ impl Geometry {
     }
 
     /// The position of a workgroup in the grid.
-    pub fn workgroup_id(&self, ordinal: u64) -> [u32; 3] {
+    pub(crate) fn workgroup_id(&self, ordinal: u64) -> [u32; 3] {
         position(
             if ordinal < self.workgroups.div_ceil(2) { ordinal } else { ordinal + self.skipped },
             self.grid,
@@ -66,17 +66,17 @@ impl Geometry {
     }
 
     /// The position of a thread in its workgroup.
-    pub fn thread_id(&self, thread: u32) -> [u32; 3] {
+    pub(crate) fn thread_id(&self, thread: u32) -> [u32; 3] {
         position(thread.into(), self.block)
     }
 
     /// A workgroup as messages name it.
-    pub fn describe_workgroup(&self, ordinal: u64) -> String {
+    pub(crate) fn describe_workgroup(&self, ordinal: u64) -> String {
         format!("workgroup {}", describe(self.workgroup_id(ordinal), self.grid))
     }
 
     /// A thread as messages name it.
-    pub fn describe_thread(&self, ordinal: u64, thread: u32) -> String {
+    pub(crate) fn describe_thread(&self, ordinal: u64, thread: u32) -> String {
         format!(
             "thread {} of {}",
             describe(self.thread_id(thread), self.block),
@@ -99,7 +99,11 @@ fn describe([x, y, z]: [u32; 3], sides: [u32; 3]) -> String {
 }
 
 /// Fails if a workgroup with `static_lds` bytes and the launch's dynamic ones does not fit.
-pub fn check_lds_fits(launch: &Launch, static_lds: u64, target: Target) -> Result<(), Finding> {
+pub(crate) fn check_lds_fits(
+    launch: &Launch,
+    static_lds: u64,
+    target: Target,
+) -> Result<(), Finding> {
     let (dynamic, limit) = (launch.dynamic_lds, target.lds_limit());
     if static_lds.saturating_add(dynamic.into()) <= limit {
         return Ok(());
@@ -108,7 +112,7 @@ pub fn check_lds_fits(launch: &Launch, static_lds: u64, target: Target) -> Resul
 }
 
 /// The order in which one workgroup's waves take turns. It depends only on the arguments.
-pub fn wave_order(seed: u64, ordinal: u64, waves: usize) -> Vec<usize> {
+pub(crate) fn wave_order(seed: u64, ordinal: u64, waves: usize) -> Vec<usize> {
     let mut order: Vec<_> = (0..waves).collect();
     fastrand::Rng::with_seed(seed ^ ordinal.rotate_left(32)).shuffle(&mut order);
     order
@@ -116,7 +120,7 @@ pub fn wave_order(seed: u64, ordinal: u64, waves: usize) -> Vec<usize> {
 
 /// How a workgroup's turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Turn {
+pub(crate) enum Turn {
     /// Every thread has exited.
     Finished,
     /// There is more to do.
@@ -126,7 +130,7 @@ pub enum Turn {
 }
 
 /// The state of one resident workgroup, which is reused for one after another.
-pub trait Workgroup {
+pub(crate) trait Workgroup {
     /// What ends a launch early.
     type Stop: From<Finding> + Send;
 
@@ -139,26 +143,26 @@ pub trait Workgroup {
 }
 
 /// The CPU threads and the deadline of a run.
-pub struct Scheduler {
+pub(crate) struct Scheduler {
     pool: Option<ThreadPool>,
     deadline: Option<Instant>,
 }
 
 impl Scheduler {
     /// If no further CPU threads can be started, the caller's does all the work.
-    pub fn new(options: &Options) -> Self {
+    pub(crate) fn new(options: &Options) -> Self {
         let pool = (options.threads > 1)
             .then(|| ThreadPoolBuilder::new().num_threads(options.threads).build().ok());
         Self { pool: pool.flatten(), deadline: options.deadline }
     }
 
     /// Whether several CPU threads run workgroups at once.
-    pub fn is_concurrent(&self) -> bool {
+    pub(crate) fn is_concurrent(&self) -> bool {
         self.pool.is_some()
     }
 
     /// Runs a launch to its end, or to the stop of the lowest workgroup that has one.
-    pub fn run<W: Workgroup>(
+    pub(crate) fn run<W: Workgroup>(
         &self,
         geometry: &Geometry,
         create: impl Fn() -> Result<W, Finding> + Sync,

@@ -11,7 +11,7 @@ use num_traits::Float;
 use super::int::{self, Word};
 
 /// A floating-point format.
-pub trait Format {
+pub(crate) trait Format {
     /// The host type in which `+ - * /` and square roots come out correctly rounded.
     type Host: Float + Into<f64>;
     /// The bits in a number.
@@ -34,13 +34,13 @@ pub trait Format {
 }
 
 /// `half`.
-pub struct Half;
+pub(crate) struct Half;
 /// `bfloat`.
-pub struct BFloat;
+pub(crate) struct BFloat;
 /// `float`.
-pub struct Single;
+pub(crate) struct Single;
 /// `double`.
-pub struct Double;
+pub(crate) struct Double;
 
 macro_rules! format_of {
     ($name:ty, $host:ty, $width:literal, $fraction:literal, $decode:expr, $round:expr) => {
@@ -96,7 +96,7 @@ fn odd_single(value: f64) -> f32 {
 
 /// `a × b + c`, rounded once.
 #[inline]
-pub fn fma<F: Format>(a: u64, b: u64, c: u64) -> u64 {
+pub(crate) fn fma<F: Format>(a: u64, b: u64, c: u64) -> u64 {
     if F::WIDTH > 16 {
         return F::encode(F::decode(a).mul_add(F::decode(b), F::decode(c)));
     }
@@ -104,7 +104,7 @@ pub fn fma<F: Format>(a: u64, b: u64, c: u64) -> u64 {
 }
 
 /// `a × b + c` in single precision, rounded toward zero or else down.
-pub fn fma_directed(a: u64, b: u64, c: u64, toward_zero: bool) -> u64 {
+pub(crate) fn fma_directed(a: u64, b: u64, c: u64, toward_zero: bool) -> u64 {
     const SIGN: u64 = 1 << 31;
     // Only when rounding down is an exact cancellation negative, so that is found by negating.
     let truth = if toward_zero {
@@ -131,7 +131,7 @@ fn odd_fma<F: Format>(a: u64, b: u64, c: u64) -> f64 {
 }
 
 /// `a × 2^exponent`.
-pub fn ldexp<F: Format>(a: u64, exponent: i64) -> u64 {
+pub(crate) fn ldexp<F: Format>(a: u64, exponent: i64) -> u64 {
     let (fraction, own) = frexp::<F>(a);
     let total = exponent.saturating_add(own).clamp(-2000, 2000);
     // Only the second factor can leave the normal range, so there is one rounding.
@@ -140,7 +140,7 @@ pub fn ldexp<F: Format>(a: u64, exponent: i64) -> u64 {
 }
 
 /// A fraction in [0.5, 1) and the power of two that scales it to `a`.
-pub fn frexp<F: Format>(a: u64) -> (u64, i64) {
+pub(crate) fn frexp<F: Format>(a: u64) -> (u64, i64) {
     let value = F::widen(a);
     if value == 0.0 || !value.is_finite() {
         return (a, 0);
@@ -153,7 +153,7 @@ pub fn frexp<F: Format>(a: u64) -> (u64, i64) {
 
 /// The number nearest to an integer of that width.
 #[inline]
-pub fn from_integer<F: Format, W: Word>(a: W, width: u32, signed: bool) -> u64 {
+pub(crate) fn from_integer<F: Format, W: Word>(a: W, width: u32, signed: bool) -> u64 {
     let negative = signed && int::is_negative(a, width);
     let magnitude = if negative { int::abs(a, width) } else { a };
     let excess = (W::BITS - magnitude.leading_zeros()).saturating_sub(f64::MANTISSA_DIGITS);
@@ -169,7 +169,7 @@ pub fn from_integer<F: Format, W: Word>(a: W, width: u32, signed: bool) -> u64 {
 
 /// Truncates towards zero and saturates, as both vendors' hardware does. NaN gives 0.
 #[inline]
-pub fn to_integer<F: Format, W: Word>(a: u64, width: u32, signed: bool) -> W {
+pub(crate) fn to_integer<F: Format, W: Word>(a: u64, width: u32, signed: bool) -> W {
     let value = F::widen(a);
     let negative = value < 0.0;
     if value.is_nan() || (negative && !signed) {
@@ -181,17 +181,17 @@ pub fn to_integer<F: Format, W: Word>(a: u64, width: u32, signed: bool) -> W {
 }
 
 /// The outcomes of a comparison. A predicate is the set of those for which it holds.
-pub mod relation {
+pub(crate) mod relation {
     #![allow(missing_docs)]
-    pub const EQUAL: u64 = 1;
-    pub const GREATER: u64 = 2;
-    pub const LESS: u64 = 4;
-    pub const UNORDERED: u64 = 8;
+    pub(crate) const EQUAL: u64 = 1;
+    pub(crate) const GREATER: u64 = 2;
+    pub(crate) const LESS: u64 = 4;
+    pub(crate) const UNORDERED: u64 = 8;
 }
 
 /// Whether `a` stands to `b` in one of the [`relation`]s.
 #[inline]
-pub fn compare<F: Format>(a: u64, b: u64, relations: u64) -> bool {
+pub(crate) fn compare<F: Format>(a: u64, b: u64, relations: u64) -> bool {
     let found = match F::decode(a).partial_cmp(&F::decode(b)) {
         Some(Ordering::Equal) => relation::EQUAL,
         Some(Ordering::Greater) => relation::GREATER,
@@ -203,7 +203,7 @@ pub fn compare<F: Format>(a: u64, b: u64, relations: u64) -> bool {
 
 /// The class of `a` as one bit, in the order that `llvm.is.fpclass` and AMD's `v_cmp_class` share:
 /// signalling NaN, quiet NaN, then from negative infinity to positive infinity.
-pub fn class<F: Format>(a: u64) -> u64 {
+pub(crate) fn class<F: Format>(a: u64) -> u64 {
     let magnitude = a & int::ones::<u64>(F::WIDTH - 1);
     let infinity = F::round(f64::INFINITY);
     if magnitude > infinity {
@@ -216,7 +216,7 @@ pub fn class<F: Format>(a: u64) -> u64 {
 
 /// What a minimum or a maximum makes of one NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OnNan {
+pub(crate) enum OnNan {
     /// The other operand is the result.
     Ignore,
     /// The NaN is the result.
@@ -236,12 +236,12 @@ fn extreme<F: Format>(a: u64, b: u64, wanted: Ordering, on_nan: OnNan) -> u64 {
 
 /// The lesser number, where -0 is less than +0.
 #[inline]
-pub fn min<F: Format>(a: u64, b: u64, on_nan: OnNan) -> u64 {
+pub(crate) fn min<F: Format>(a: u64, b: u64, on_nan: OnNan) -> u64 {
     extreme::<F>(a, b, Ordering::Less, on_nan)
 }
 
 /// The greater number, where -0 is less than +0.
 #[inline]
-pub fn max<F: Format>(a: u64, b: u64, on_nan: OnNan) -> u64 {
+pub(crate) fn max<F: Format>(a: u64, b: u64, on_nan: OnNan) -> u64 {
     extreme::<F>(a, b, Ordering::Greater, on_nan)
 }

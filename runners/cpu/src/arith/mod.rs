@@ -1,4 +1,4 @@
 //! Integer and floating-point operations on bit patterns. None of them can panic.
 
-pub mod float;
-pub mod int;
+pub(crate) mod float;
+pub(crate) mod int;

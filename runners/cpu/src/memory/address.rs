@@ -7,9 +7,9 @@ const REGION_SHIFT: u32 = 40;
 const FIRST_OBJECT: u64 = 4;
 
 /// The flat address of a workgroup's LDS. Its low 32 bits are clear.
-pub const LDS_APERTURE: u64 = 1 << REGION_SHIFT;
+pub(crate) const LDS_APERTURE: u64 = 1 << REGION_SHIFT;
 /// The flat address of a thread's stack. Its low 32 bits are clear.
-pub const STACK_APERTURE: u64 = 2 << REGION_SHIFT;
+pub(crate) const STACK_APERTURE: u64 = 2 << REGION_SHIFT;
 /// The flat address at which functions start.
 pub const CODE: u64 = 3 << REGION_SHIFT;
 

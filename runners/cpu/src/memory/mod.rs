@@ -5,5 +5,5 @@ mod object;
 mod store;
 
 pub use object::Object;
-pub(crate) use store::POISON;
-pub use store::{Store, zeroed};
+pub use store::Store;
+pub(crate) use store::{POISON, zeroed};

@@ -43,7 +43,7 @@ impl Object {
     }
 
     /// Gives the object a buffer's name, and what the buffer starts with. The buffer must fit.
-    pub fn adopt(&mut self, buffer: &Buffer) {
+    pub(crate) fn adopt(&mut self, buffer: &Buffer) {
         self.name = format!("`{}`", buffer.name);
         self.element_size = buffer.element_size as u64;
         if buffer.start != Start::Initializer {
@@ -58,12 +58,12 @@ impl Object {
     }
 
     /// Keeps other CPU threads' atomic operations out while the guard lives.
-    pub fn lock_atomics(&self) -> MutexGuard<'_, ()> {
+    pub(crate) fn lock_atomics(&self) -> MutexGuard<'_, ()> {
         self.atomics.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A place in or near the object, such as "`tile` at byte 12 (element 3)".
-    pub fn describe(&self, offset: i64) -> String {
+    pub(crate) fn describe(&self, offset: i64) -> String {
         match offset.checked_div_euclid(self.element_size as i64) {
             Some(element) => format!("{} at byte {offset} (element {element})", self.name),
             None => format!("{} at byte {offset}", self.name),

@@ -12,7 +12,7 @@ use crate::{Finding, FindingKind};
 pub(crate) const POISON: u32 = 0xffba_dbad;
 
 /// Zeros that take no memory until they are written.
-pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>, Finding> {
+pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>, Finding> {
     bytemuck::try_zeroed_vec(len).map_err(|()| {
         FindingKind::Unsupported.because(format!(
             "the host cannot allocate {} bytes",
@@ -58,7 +58,7 @@ impl Store {
     }
 
     /// Overwrites the first bytes, and says whether they are defined.
-    pub fn copy_in(&mut self, bytes: &[u8], defined: bool) {
+    pub(crate) fn copy_in(&mut self, bytes: &[u8], defined: bool) {
         let (words, rest) = bytes.as_chunks::<4>();
         for (word, bytes) in self.values.iter_mut().zip(words) {
             *word.get_mut() = u32::from_le_bytes(*bytes);
@@ -75,7 +75,7 @@ impl Store {
     }
 
     /// Copies the first bytes out.
-    pub fn copy_out(&self, bytes: &mut [u8]) {
+    pub(crate) fn copy_out(&self, bytes: &mut [u8]) {
         let (words, rest) = bytes.as_chunks_mut::<4>();
         for (bytes, word) in words.iter_mut().zip(&self.values) {
             *bytes = word.load(Relaxed).to_le_bytes();
@@ -99,19 +99,19 @@ impl Store {
 
     /// Whether any bit is, or ever was, undefined.
     #[inline]
-    pub fn may_be_undefined(&self) -> bool {
+    pub(crate) fn may_be_undefined(&self) -> bool {
         self.has_undefined.load(Relaxed)
     }
 
     /// The undefined bits of the number at `offset`.
     #[inline(always)]
-    pub fn undefined(&self, offset: u64, size: u32) -> u64 {
+    pub(crate) fn undefined(&self, offset: u64, size: u32) -> u64 {
         read(&self.undefined, offset, size)
     }
 
     /// Says which bits of the number at `offset` are undefined.
     #[inline(always)]
-    pub fn set_undefined(&self, offset: u64, size: u32, bits: u64) {
+    pub(crate) fn set_undefined(&self, offset: u64, size: u32, bits: u64) {
         if !self.may_be_undefined() {
             if bits == 0 {
                 return;
@@ -122,7 +122,7 @@ impl Store {
     }
 
     /// The offsets, below `len`, of the bytes that have an undefined bit.
-    pub fn undefined_bytes(&self, len: u64) -> impl Iterator<Item = u64> {
+    pub(crate) fn undefined_bytes(&self, len: u64) -> impl Iterator<Item = u64> {
         let words = if self.may_be_undefined() { &self.undefined[..] } else { &[] };
         let flawed = (0..).step_by(4).zip(words).filter(|(_, word)| word.load(Relaxed) != 0);
         flawed

@@ -47,6 +47,13 @@ fn a_known_bug_of_llvm_fails_no_run() {
 }
 
 #[test]
+fn a_variable_that_ptxas_drops_is_listed() {
+    let program = "--seed 1 --first 121 --count 1 --target sm_90 --opt O3 --lowering vendor,full";
+    let finished = Project::new(&[]).run(&format!("{PATIENT} {program}"));
+    finished.expect(0, &["ptxas dropped a variable under vendor: program 121"]);
+}
+
+#[test]
 fn a_run_of_nothing_is_refused() {
     let project = Project::new(&[]);
     project.run("fuzz --count 1 --shard 2/2").expect(2, &["no program ran"]);

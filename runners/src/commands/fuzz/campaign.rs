@@ -104,8 +104,8 @@ impl Campaign<'_> {
             {
                 let stage = Stage::of(&defect, &trial)?;
                 let finding = Finding { program: program.clone(), defect, stage };
-                if let Some(test) = known_bug(&finding, &trial)? {
-                    lock(&self.tally).excuse(test, number);
+                if let Some(name) = known_bug(&finding, &trial)? {
+                    lock(&self.tally).excuse(name, number);
                 } else if findings.iter().all(|other| other.signature() != finding.signature()) {
                     findings.push(finding);
                 }

@@ -100,7 +100,7 @@ impl Kind {
             | Self::Build(cause)
             | Self::Reference(cause)
             | Self::Run(cause) => Some(cause),
-            Self::Unstable | Self::Wasteful => None,
+            Self::Unstable | Self::Wasteful { .. } => None,
         }
     }
 

@@ -1,20 +1,29 @@
-//! Bugs of LLVM that the `field` suite holds already, and that therefore fail no run.
+//! What the vendors' tools are known to do, which a run lists but does not fail on.
 //!
 //! Each is told by its own mark in the compiler's output, so that it cannot excuse another.
 
+use lowering::Vendor;
+
 use super::finding::Finding;
 use super::stage::Stage;
-use super::trial::Trial;
+use super::trial::{Kind, Trial};
 use crate::outcome::Exit;
 
-/// The test of the `field` suite that has this finding's bug.
+/// What this finding is known as. A bug of LLVM goes by its test in the `field` suite.
 pub(super) fn known_bug(
     finding: &Finding,
     trial: &Trial<'_>,
 ) -> Result<Option<&'static str>, Exit> {
-    Ok(match finding.stage {
-        Stage::MachineCode(_) if selects_by_stack_address(&trial.assembly(&finding.defect)?) => {
-            Some("select-of-stack-addresses")
+    let is_nvidia = finding.defect.setup.target.vendor() == Vendor::Nvidia;
+    Ok(match (&finding.stage, finding.defect.kind) {
+        (Stage::MachineCode(_), _)
+            if selects_by_stack_address(&trial.assembly(&finding.defect)?) =>
+        {
+            Some("known bug field/select-of-stack-addresses")
+        }
+        // It folds away an address that is only compared, and cannot drop a part of our one block.
+        (_, Kind::Wasteful { has_lost_variables: true }) if is_nvidia => {
+            Some("ptxas dropped a variable under vendor")
         }
         _ => None,
     })

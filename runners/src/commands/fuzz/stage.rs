@@ -27,7 +27,7 @@ impl Stage {
     /// Runs ever more of the pipeline, until a part of it fails.
     pub(super) fn of(defect: &Defect, trial: &Trial<'_>) -> Result<Self, Exit> {
         let passes = defect.lowering.to_string().split('+').map(str::to_owned).collect_vec();
-        if matches!(defect.kind, Kind::Unstable | Kind::Wasteful | Kind::Build(Cause::Lds)) {
+        if matches!(defect.kind, Kind::Unstable | Kind::Wasteful { .. } | Kind::Build(Cause::Lds)) {
             return Ok(Self::Pass(defect.lowering.to_string()));
         }
         let (vendor, opt) = (Lowering::default(), defect.setup.opt);
@@ -54,7 +54,7 @@ impl Defect {
     fn is_in_the_ir(&self) -> bool {
         match self.kind {
             Kind::FrontEnd(_) | Kind::Lowering(_) | Kind::Run(_) | Kind::Reference(_) => true,
-            Kind::Unstable | Kind::Wasteful | Kind::Build(_) => false,
+            Kind::Unstable | Kind::Wasteful { .. } | Kind::Build(_) => false,
         }
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Tally {
     /// The programs and the cases that each device has launched.
     launched: BTreeMap<String, (u64, u64)>,
     groups: Vec<Group>,
-    /// The programs that met each known bug, by the name of its test.
+    /// The programs that met each known behaviour of a vendor's tool.
     known: BTreeMap<&'static str, BTreeSet<u64>>,
 }
 
@@ -45,8 +45,8 @@ impl Tally {
         }
     }
 
-    pub(super) fn excuse(&mut self, test: &'static str, number: u64) {
-        self.known.entry(test).or_default().insert(number);
+    pub(super) fn excuse(&mut self, name: &'static str, number: u64) {
+        self.known.entry(name).or_default().insert(number);
     }
 
     /// Files a program under its bug, and says whether it is the first there.
@@ -68,7 +68,7 @@ fn has_overlay(case: &CaseResult) -> bool {
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let known = self.known.iter().map(|(test, all)| (format!("known bug field/{test}"), all));
+        let known = self.known.iter().map(|(&name, all)| (name.to_owned(), all));
         let new = self.groups.iter().map(|group| (group.headline.clone(), &group.programs));
         for (headline, programs) in known.chain(new) {
             write!(out, "{headline}: program {}", programs.iter().take(MOST_LISTED).join(", "))?;

@@ -51,8 +51,10 @@ pub(super) enum Kind {
     Lowering(Cause),
     /// A second run of a pass changed its output.
     Unstable,
-    /// A frugal lowering took more LDS than `vendor`.
-    Wasteful,
+    /// A frugal lowering took more LDS than `vendor`, which may have taken less than the variables do.
+    Wasteful {
+        has_lost_variables: bool,
+    },
     /// The back end failed, or its LDS bytes are not those that were planned.
     Build(Cause),
     /// The reference run failed.
@@ -186,7 +188,7 @@ fn repeated(lowering: &Lowering) -> Option<Lowering> {
 
 impl Defect {
     fn new(kind: Kind, message: String, setup: &Setup, lowering: &Lowering) -> Self {
-        let baseline = (kind == Kind::Wasteful).then(Lowering::default);
+        let baseline = matches!(kind, Kind::Wasteful { .. }).then(Lowering::default);
         let lowerings = baseline.into_iter().chain([lowering.clone()]).collect();
         let setup = Setup { lowerings, ..setup.clone() };
         Self { kind, message, setup, lowering: lowering.clone(), rule: None }
@@ -221,7 +223,11 @@ fn waste(
     (is_frugal(lowering) && bytes > most).then(|| {
         let message = format!("`{kernel}` takes {bytes} bytes of LDS, and {most} under vendor");
         let rule = Some((kernel.clone(), format!("lds: [{{ max: {most} }}]")));
-        Defect { rule, ..Defect::new(Kind::Wasteful, message, setup, lowering) }
+        let has_lost_variables = most < case.lds.layout.iter().map(|variable| variable.size).sum();
+        Defect {
+            rule,
+            ..Defect::new(Kind::Wasteful { has_lost_variables }, message, setup, lowering)
+        }
     })
 }
 

@@ -99,7 +99,8 @@ impl<'m> Redirector<'_, 'm> {
         }
         let added =
             function.parameters().skip(graph.functions[id].parameters().len()).collect_vec();
-        let nowhere = function.module().pointer_type(Space::LDS).poison();
+        // Not poison, which would fit any address space and give a later pass more to infer.
+        let nowhere = function.module().pointer_type(Space::LDS).zero();
         let base = |bundle, route| match route {
             Route::Constant(kernel) => self.address(kernel, bundle),
             Route::Parameter(position) => Some(added[position]),

@@ -38,19 +38,16 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
             Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => span
                 .problem("the suite is too large or too deep once its aliases are expanded")
                 .advise(format!("a suite may have {MOST_VALUES} values, nested 64 deep; put long lists in .npy files")),
-            error => {
-                let message = serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, error);
-                Problem { advice: odd_space(text), ..span.problem(message) }
-            }
+            error => span.problem(serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, error)),
         }
     })
+    .map_err(|problem| Problem { advice: odd_space(text).or(problem.advice), ..problem })
 }
 
 /// Text that was pasted from a web page can hold spaces that YAML takes for letters.
 fn odd_space(text: &str) -> Option<String> {
-    let line = text
-        .lines()
-        .position(|line| line.contains(|c: char| c.is_whitespace() && !c.is_ascii()))?;
+    let mut code = text.lines().map(|line| line.split('#').next().unwrap_or_default());
+    let line = code.position(|line| line.contains(|c: char| c.is_whitespace() && !c.is_ascii()))?;
     Some(format!("line {} has a no-break or other special space: type a plain one there", line + 1))
 }
 

@@ -236,3 +236,29 @@ tests:
       - { name: z, type: u64, value: 13 }
     xfail:
       - { when: { opt: O2, device: [emu, hip] }, cause: mismatch, reason: "LLVM 22 falls through with the old pointer" }
+  - name: load-sunk-past-barrier
+    source: load_sunk_past_barrier.hip
+    kernel: ${KERNEL}
+    matrix:
+      lowering: [vendor, lds-packed, full]
+      # On a GPU, the timing of the waves decides whether this one fails.
+      exclude: { lowering: vendor, opt: O2, KERNEL: one_array, device: hip }
+    params: { KERNEL: [one_array, two_arrays] }
+    launch: { grid: 1, block: 128 }
+    args:
+      - { name: out, type: i32, len: 128, expect: 1000 + i }
+      - { name: is_wanted, type: i32, value: 1 }
+    lds:
+      - { when: { lowering: [lds-packed, full] }, max: 512 }
+    xfail:
+      - { when: { lowering: vendor, opt: O2, KERNEL: one_array, device: emu }, cause: mismatch, reason: "LLVM 22 sinks the load: https://github.com/llvm/llvm-project/issues/181708" }
+  - name: call-after-trap
+    source: call_after_trap.ll
+    kernel: k_checked
+    matrix: { lowering: vendor }
+    launch: { grid: 1, block: 1 }
+    args:
+      - { name: out, type: i32, len: 1, expect: 7 }
+      - { name: is_bad, type: i32, value: 0 }
+    xfail:
+      - { when: { target: "gfx11*" }, cause: crash, message: Unsupported instruction, reason: "LLVM 22 leaves the call unfinished" }

@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 use std::ptr;
 
+use inkwell::llvm_sys::LLVMInlineAsmDialect;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
 
@@ -196,6 +197,19 @@ impl<'m> Builder<'m> {
             self.call(self.module.intrinsic("llvm.donothing", &[]), &[], &mut [bundle]);
             LLVMDisposeOperandBundle(bundle);
         }
+    }
+
+    /// Adds empty inline assembly, which the code generator has to take for a store to anything.
+    pub(crate) fn clobber_memory(&self) {
+        let clobber = c"~{memory}";
+        // SAFETY: the strings come with their lengths, and the type is made in this module's context.
+        let (ty, assembly) = unsafe {
+            let ty = self.module.ty(LLVMVoidTypeInContext(self.module.context())).function(&[]).raw;
+            let (constraints, len) = (clobber.as_ptr(), clobber.count_bytes());
+            let dialect = LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
+            (ty, LLVMGetInlineAsm(ty, UNNAMED, 0, constraints, len, 1, 0, dialect, 0))
+        };
+        build!(self, LLVMBuildCall2, ty, assembly, ptr::null_mut(), 0, UNNAMED);
     }
 
     /// Ends the block with a jump.

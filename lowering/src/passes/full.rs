@@ -2,7 +2,8 @@
 //!
 //! `mark-global` and `specialize-args` come first, while each variable is still a symbol of its
 //! own, and `lds-packed` last. Between them they keep LLVM 22 away from overwritten by-value
-//! fields, aliases of LDS and alignments raised past the limit. The one bug left is handled here.
+//! fields, aliases of LDS, alignments raised past the limit and loads sunk below barriers. The one bug
+//! left is handled here.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;

@@ -13,18 +13,19 @@
 //! variables as under `lds-args`.
 //!
 //! The back end has to be told. What reaches shared bytes loses every promise that it does not
-//! alias something else, or a read could sink below a barrier and the write after it.
+//! alias something else, or a read could sink below a barrier and the write after it. On AMDGPU, each
+//! barrier also gets an empty statement that no read can pass.
 
 use itertools::Itertools;
 
 use super::{Unit, lds_args};
-use crate::Error;
 use crate::analysis::{Conflicts, Context, Overlays, VariableId};
-use crate::ir::{Place, Value};
+use crate::ir::{AtomicOrdering, Builder, Instruction, Place, Value};
 use crate::layout::overlay;
 use crate::rewrite::{
     Bundle, Overlaid, Placement, copy_per_kernel, is_placed, make_calls_direct, place,
 };
+use crate::{Error, Vendor};
 
 const ALIAS_PROMISES: [&str; 6] =
     ["alias.scope", "noalias", "invariant.load", "invariant.group", "tbaa", "tbaa.struct"];
@@ -34,7 +35,21 @@ const MOST_EXPLAINED: usize = 24;
 
 pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
     separate_kernels(unit)?;
-    place(unit, decide)
+    place(unit, decide)?;
+    if unit.machine.target().vendor() == Vendor::Amd {
+        unit.module.instructions().for_each(pin_loads_above);
+    }
+    Ok(())
+}
+
+/// LLVM 22's `machine-sink` moves a load below a fence unless a store stands in the way
+/// (<https://github.com/llvm/llvm-project/issues/181708>). There it would read the next variable.
+fn pin_loads_above(fence: Instruction<'_>) {
+    let releases = fence.lds_fence().is_some_and(|ordering| ordering != AtomicOrdering::Acquire);
+    let assembly = || fence.previous()?.as_call()?.callee().inline_asm();
+    if releases && assembly().is_none_or(|(_, constraints)| !constraints.contains("~{memory}")) {
+        Builder::before(fence).clobber_memory();
+    }
 }
 
 /// Gives each kernel its own way to its LDS, by direct calls.

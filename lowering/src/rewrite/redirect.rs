@@ -94,7 +94,10 @@ impl<'m> Redirector<'_, 'm> {
         // Everything is computed once, on entry, so one value serves all uses and all phi edges.
         let builder = Builder::at_entry(function);
         if graph.kernels_reaching(id).is_clear() {
-            function.attributes(Place::Function).remove("willreturn");
+            let attributes = function.attributes(Place::Function);
+            ["willreturn", "alwaysinline"].into_iter().for_each(|name| attributes.remove(name));
+            // On gfx11, LLVM 22 can crash on a trap that has been inlined into a branch.
+            attributes.add("noinline");
             builder.intrinsic("llvm.trap", &[]);
         }
         let added =

@@ -55,7 +55,7 @@ impl<'m> Instruction<'m> {
         unsafe { LLVMGetInstructionOpcode(self.raw) }.into()
     }
 
-    /// The block that holds the instruction. Panics after [`Instruction::retire`].
+    /// The block that holds the instruction. Panics after `retire`.
     pub fn block(self) -> Block<'m> {
         // SAFETY: the value is an instruction.
         let raw = unsafe { LLVMGetInstructionParent(self.raw) };

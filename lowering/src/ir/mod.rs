@@ -2,7 +2,7 @@
 //!
 //! A [`Module`] owns its LLVM context. The other types are copyable handles that borrow the
 //! module. Nothing is freed while a handle could exist: removing an instruction or a symbol only
-//! retires it, and [`Module::sweep`], which needs the module to itself, frees it.
+//! retires it, and `Module::sweep`, which needs the module to itself, frees it.
 #![allow(unsafe_code)]
 
 mod builder;

@@ -24,7 +24,7 @@ pub(super) struct Diagnostics {
     pub warnings: Vec<String>,
 }
 
-/// Something that has left the IR and waits for [`Module::sweep`].
+/// Something that has left the IR and waits for `Module::sweep`.
 enum Retired {
     Instruction(LLVMValueRef),
     Symbol { old: LLVMValueRef, successor: LLVMValueRef },

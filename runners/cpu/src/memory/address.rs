@@ -23,9 +23,9 @@ pub fn of_object(index: usize) -> u64 {
 pub enum Region {
     /// Around the null pointer.
     Null,
-    /// Around [`LDS_APERTURE`].
+    /// Around a workgroup's LDS.
     Lds,
-    /// Around [`STACK_APERTURE`].
+    /// Around a thread's stack.
     Stack,
     /// Around [`CODE`].
     Code,

@@ -40,17 +40,15 @@ fn shards_add_up() {
 }
 
 #[test]
-fn a_known_bug_of_llvm_fails_no_run() {
-    let program = "--seed 2 --first 47 --count 1 --target gfx1100 --opt O3 --lowering lds-module";
-    let finished = Project::new(&[]).run(&format!("{PATIENT} {program} --device emu"));
-    finished.expect(0, &["known bug field/select-of-stack-addresses: program 47"]);
-}
-
-#[test]
-fn a_variable_that_ptxas_drops_is_listed() {
-    let program = "--seed 1 --first 121 --count 1 --target sm_90 --opt O3 --lowering vendor,full";
-    let finished = Project::new(&[]).run(&format!("{PATIENT} {program}"));
-    finished.expect(0, &["ptxas dropped a variable under vendor: program 121"]);
+fn what_a_vendors_tool_is_known_to_do_is_listed_and_fails_no_run() {
+    for (seed, program, options, name) in [
+        (2, 47, "gfx1100 --opt O3 --lowering lds-module", "field/select-of-stack-addresses"),
+        (1, 9652, "gfx1201 --opt O3 --lowering vendor", "field/recursive-result"),
+        (1, 121, "sm_90 --opt O3 --lowering vendor,full", "ptxas dropped a variable under vendor"),
+    ] {
+        let run = format!("{PATIENT} --seed {seed} --first {program} --count 1 --target {options}");
+        Project::new(&[]).run(&run).expect(0, &[&format!("{name}: program {program}")]);
+    }
 }
 
 #[test]

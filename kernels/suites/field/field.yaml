@@ -262,3 +262,14 @@ tests:
       - { name: is_bad, type: i32, value: 0 }
     xfail:
       - { when: { target: "gfx11*" }, cause: crash, message: Unsupported instruction, reason: "LLVM 22 leaves the call unfinished" }
+  - name: recursive-result
+    source: recursive_result.hip
+    kernel: recursive_result
+    matrix: { lowering: vendor }
+    launch: { grid: 1, block: 1 }
+    args:
+      - { name: out, type: u32, len: 1, expect: 13 }
+      - { name: start, type: u32, value: 10 }
+      - { name: steps, type: u32, value: 2 }
+    xfail:
+      - { when: { opt: [O1, O2, O3] }, cause: mismatch, reason: "LLVM 22 confuses two activations of a recursive function" }

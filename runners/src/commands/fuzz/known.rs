@@ -1,10 +1,11 @@
 //! What the vendors' tools are known to do, which a run lists but does not fail on.
 //!
-//! Each is told by its own mark in the compiler's output, so that it cannot excuse another.
+//! Each is told by a mark of its own, so that it cannot excuse another.
 
 use lowering::Vendor;
 
 use super::finding::Finding;
+use super::plan::Setup;
 use super::stage::Stage;
 use super::trial::{Kind, Trial};
 use crate::outcome::Exit;
@@ -21,12 +22,22 @@ pub(super) fn known_bug(
         {
             Some("known bug field/select-of-stack-addresses")
         }
+        (Stage::Optimizer, Kind::Run(_))
+            if !is_nvidia && is_right_without_attributor(finding, trial)? =>
+        {
+            Some("known bug field/recursive-result")
+        }
         // It folds away an address that is only compared, and cannot drop a part of our one block.
         (_, Kind::Wasteful { has_lost_variables: true }) if is_nvidia => {
             Some("ptxas dropped a variable under vendor")
         }
         _ => None,
     })
+}
+
+fn is_right_without_attributor(finding: &Finding, trial: &Trial<'_>) -> Result<bool, Exit> {
+    let flags = "-mllvm -amdgpu-attributor-enable=0";
+    Ok(trial.check(&Setup { flags, ..finding.defect.setup.clone() })?.defects.is_empty())
 }
 
 /// Whether an `s_cselect` reads what computing a stack address has left in SCC.

@@ -18,6 +18,8 @@ pub(super) const OPTIMIZE: &str = "optimize";
 pub(super) struct Setup {
     pub target: Target,
     pub opt: OptLevel,
+    /// More arguments for clang.
+    pub flags: &'static str,
     pub lowerings: Vec<Lowering>,
     /// The names of the devices.
     pub devices: Vec<String>,
@@ -76,6 +78,7 @@ impl<'a> Plan<'a> {
         let setup = |(target, opt)| Setup {
             target,
             opt,
+            flags: "",
             lowerings: lowerings.clone(),
             devices: self.devices_for(target),
         };

@@ -241,7 +241,7 @@ fn first_difference(once: &str, again: &str) -> String {
 pub(super) fn write_suite(
     folder: &Path,
     program: &Program,
-    Setup { target, opt, lowerings, .. }: &Setup,
+    Setup { target, opt, flags, lowerings, .. }: &Setup,
     about: &str,
     rule: Option<&(String, String)>,
 ) -> Result<PathBuf, Exit> {
@@ -249,11 +249,12 @@ pub(super) fn write_suite(
         about.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).join("");
     let lowerings = lowerings.iter().join(", ");
     let matrix = format!("matrix: {{ target: {target}, lowering: [{lowerings}], opt: {opt} }}");
+    let flags = if flags.is_empty() { String::new() } else { format!("flags: {flags}\n") };
     let tests = program
         .tests(SOURCE, |name| rule.filter(|(test, _)| test == name).map(|(_, keys)| keys.clone()));
     let file = folder.join("fuzz.yaml");
     write(&folder.join(SOURCE), &program.source())?;
-    write(&file, &format!("{comment}{matrix}\n{tests}"))?;
+    write(&file, &format!("{comment}{matrix}\n{flags}{tests}"))?;
     Ok(file)
 }
 

@@ -1,4 +1,5 @@
-//! The speed of `emu` on one core, in CPU time: `cargo bench -p cpu-devices --bench emu`.
+//! The speed of `emu` on one core, in CPU time:
+//! `cargo bench --profile dev -p cpu-devices --bench emu`.
 //!
 //! Waits and hints are not counted as instructions, and a dual-issue pair counts as one.
 

@@ -1,19 +1,33 @@
 //! Computed buffers, kept from one case to the next, which mostly differs only in its lowering.
 
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::{Element, Values};
 
-/// The values, their type, how many there are, and the seed.
-type Recipe = (Values, Element, usize, u64);
-
 #[derive(Default)]
-pub(crate) struct Recent(Vec<(Recipe, Rc<Vec<u8>>)>);
+pub(crate) struct Recent(HashMap<Vec<u8>, Rc<Vec<u8>>>);
+
+/// Everything that decides the contents, as bytes, because `==` takes the two zeros for one.
+/// `None` for a file, which may change, and for a list, which takes no computing.
+fn recipe(values: &Values, element: Element, len: usize, seed: u64) -> Option<Vec<u8>> {
+    match values {
+        Values::File(_) | Values::Listed(_) => None,
+        _ => rmp_serde::to_vec(&(values, element, len, seed)).ok(),
+    }
+}
 
 impl Recent {
-    /// Frees the contents of all but the `wanted` values.
-    pub(crate) fn retain(&mut self, wanted: impl Fn(&Values, Element, usize) -> bool) {
-        self.0.retain(|((values, element, len, _), _)| wanted(values, *element, *len));
+    /// Frees the contents of all but the `wanted` values, each with its type and length.
+    pub(crate) fn retain<'a>(
+        &mut self,
+        wanted: impl Iterator<Item = (&'a Values, Element, usize)>,
+        seed: u64,
+    ) {
+        let wanted: HashSet<_> = wanted
+            .filter_map(|(values, element, len)| recipe(values, element, len, seed))
+            .collect();
+        self.0.retain(|recipe, _| wanted.contains(recipe));
     }
 
     /// What [`Values::bytes`] gives.
@@ -25,14 +39,25 @@ impl Recent {
         seed: u64,
     ) -> Result<Rc<Vec<u8>>, String> {
         let compute = || values.bytes(element, len, seed).map(Rc::new);
-        // A file may change, and neither takes any computing.
-        if matches!(values, Values::File(_) | Values::Listed(_)) {
-            return compute();
+        let Some(recipe) = recipe(values, element, len, seed) else { return compute() };
+        match self.0.get(&recipe) {
+            Some(bytes) => Ok(Rc::clone(bytes)),
+            None => compute().inspect(|bytes| _ = self.0.insert(recipe, Rc::clone(bytes))),
         }
-        let recipe = (values.clone(), element, len, seed);
-        if let Some((_, bytes)) = self.0.iter().find(|(known, _)| *known == recipe) {
-            return Ok(Rc::clone(bytes));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::expr::{Expr, Number};
+
+    #[test]
+    fn the_two_zeros_are_kept_apart() {
+        let mut recent = Recent::default();
+        for zero in [0.0, -0.0] {
+            let values = Values::Formula(Expr::Constant(Number::Float(zero)));
+            assert_eq!(*recent.bytes(&values, Element::F64, 1, 0).unwrap(), zero.to_le_bytes());
         }
-        compute().inspect(|bytes| self.0.push((recipe, Rc::clone(bytes))))
     }
 }

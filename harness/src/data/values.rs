@@ -42,6 +42,10 @@ impl Values {
             Self::File(path) => return file::read(path, element, len),
             _ => vec![0; len * element.size()],
         };
+        // Most buffers are small, and every worker would start a thread per core for them.
+        if len <= CHUNK {
+            return self.fill(&mut bytes, element, 0, seed).map(|()| bytes);
+        }
         let fill =
             |(number, chunk): (usize, &mut [u8])| self.fill(chunk, element, number, seed).err();
         let chunks = bytes.par_chunks_mut(CHUNK * element.size()).enumerate();

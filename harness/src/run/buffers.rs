@@ -19,11 +19,9 @@ pub(super) struct Buffers<'a> {
 
 impl<'a> Buffers<'a> {
     pub(super) fn of(job: &'a Job, recent: &'a mut Recent) -> Self {
-        recent.retain(|kept, element, len| {
-            let mut contents = job.program.contents();
-            contents
-                .any(|(spec, _, values)| (spec.element, spec.len, values) == (element, len, kept))
-        });
+        let wanted =
+            job.program.contents().map(|(spec, _, values)| (values, spec.element, spec.len));
+        recent.retain(wanted, job.seed);
         Self { job, recent }
     }
 

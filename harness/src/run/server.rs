@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lowering::ir::Machine;
-
 use lowering::{Build, Interface, Lowering, Toolchain};
 use results::Cause;
 

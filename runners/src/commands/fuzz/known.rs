@@ -1,6 +1,6 @@
 //! What the vendors' tools are known to do, which a run lists but does not fail on.
 //!
-//! Each is told by a mark of its own, so that it cannot excuse another.
+//! Each is told by a mark of its own. Another bug with the same mark is listed under its name too.
 
 use lowering::Vendor;
 

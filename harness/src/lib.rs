@@ -1,23 +1,19 @@
 //! From suite files to results: the suite model, the matrix, buffers, checks and scheduling.
 //!
 //! [`Suite::load`] reads a file, [`Selection::cases`] expands it, and [`run`] has [`Workers`]
-//! compile each case and run it on a [`Device`]. A worker answers with [`Server::serve`].
+//! compile each case and run it on a [`Device`](device::Device). A worker answers with [`Server::serve`].
 
 mod data;
-mod device;
 mod expr;
 mod matrix;
 mod program;
 mod run;
 mod suite;
 
-pub use device::{
-    Code, Device, DeviceInfo, DeviceType, Execution, Failure, Gpu, Mode, Observed, Probe,
-};
 pub use matrix::{Case, Selection, TargetChoice};
 pub use run::{
-    Cache, Compiler, Form, Loss, Overlay, Request, Response, Server, Settings, Stopped, Workers,
-    run, unchanged,
+    Cache, Compiler, Form, Loss, Request, Response, Server, Settings, Stopped, Workers, run,
+    unchanged,
 };
 pub use suite::{Axes, Mistake, Suite};
 

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use device::DeviceInfo;
 use itertools::{Itertools, iproduct};
 use lowering::names::UnknownName;
 use lowering::{Lowering, OptLevel, Overrides, Source, Target, Tool, Toolchain};
@@ -13,7 +14,7 @@ use wildmatch::WildMatch;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::suite::{Facts, MOST_COMBINATIONS, NamedToolchain, Test, Variant};
-use crate::{Axes, DeviceInfo, Mistake, Suite};
+use crate::{Axes, Mistake, Suite};
 
 /// A value of the `target` axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lowering::launch::{Argument, Launch, Pointer};
+use device::{Argument, Launch, Pointer};
 use lowering::{Field, Interface, Parameter, Signature, source_name};
 use serde::{Deserialize, Serialize};
 

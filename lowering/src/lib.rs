@@ -39,7 +39,6 @@
 pub mod analysis;
 mod error;
 pub mod ir;
-pub mod launch;
 mod layout;
 pub mod names;
 mod passes;

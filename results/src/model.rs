@@ -333,6 +333,26 @@ words! {
 }
 
 words! {
+    /// A step on a case's way from source to verdict.
+    Stage {
+        /// Compiling the source to IR.
+        FrontEnd = "front-end",
+        /// The lowering's passes.
+        Lowering = "lowering",
+        /// The code generator, and then the linker or `ptxas`.
+        BackEnd = "back-end",
+        /// The checks on the machine code's LDS bytes and instructions.
+        Inspection = "inspection",
+        /// The run of the unoptimised, unlowered kernel.
+        Reference = "reference",
+        /// The run that checks which variables the lowering lets share bytes.
+        Overlay = "overlay",
+        /// The run on the case's own device.
+        Execution = "execution",
+    }
+}
+
+words! {
     /// How much of a test the reference run checked for races and memory errors.
     RaceCheck {
         /// Every workgroup.

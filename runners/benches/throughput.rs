@@ -11,7 +11,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use harness::{Axes, Case, DeviceInfo, Selection, Suite};
+use device::DeviceInfo;
+use harness::{Axes, Case, Selection, Suite};
 use itertools::Itertools;
 use lowering::{Target, Tool, Toolchain, Vendor};
 use rayon::prelude::*;

@@ -4,11 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use itertools::Itertools;
-use results::Cause;
+use results::{Cause, Finding};
 use serde::{Deserialize, Serialize};
 
 use super::Element;
-use crate::Failure;
 use crate::expr::Number;
 
 /// What a buffer without `init` starts as. In every type it is huge, and not NaN, so that no
@@ -75,7 +74,7 @@ pub(crate) fn compare(
     wanted: &[u8],
     criteria: &Criteria,
     poisoned: bool,
-) -> Option<Failure> {
+) -> Option<Finding> {
     let Criteria { tolerance, range, any_order } = criteria;
     let [got, wanted] = [got, wanted].map(|bytes| {
         let checked = &bytes[range.start * element.size()..range.end * element.size()];
@@ -140,7 +139,7 @@ pub(crate) fn compare(
     } else {
         Cause::Mismatch
     };
-    Some(Failure::new(cause, message))
+    Some(cause.because(message))
 }
 
 #[cfg(test)]

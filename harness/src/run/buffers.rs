@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use lowering::launch::{Buffer, Start};
+use device::{Buffer, Start};
+use results::Finding;
 
 use super::artifacts::buffer_file;
 use super::protocol::Job;
-use crate::Failure;
 use crate::data::{POISON, Recent, Values, compare, write_npy};
 use crate::program::BufferSpec;
 
@@ -43,7 +43,7 @@ impl<'a> Buffers<'a> {
     }
 
     /// Compares the buffers with what is expected. The reference run saves them instead.
-    pub(super) fn check(&mut self, finished: &[Buffer]) -> Result<Vec<Failure>, String> {
+    pub(super) fn check(&mut self, finished: &[Buffer]) -> Result<Vec<Finding>, String> {
         let mut failures = Vec::new();
         for (index, (spec, got)) in self.job.program.buffers.iter().zip(finished).enumerate() {
             if self.job.is_reference && spec.expects_reference() {

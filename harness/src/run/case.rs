@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use device::{Code, DeviceInfo, Options};
 use lowering::{Artifact, Interface, Vendor};
-use results::{CaseResult, Cause, RaceCheck, Timing};
+use results::{CaseResult, Cause, Finding, RaceCheck, Timing};
 use tempfile::TempDir;
 
 use super::checks::Checks;
@@ -15,7 +16,7 @@ use super::prepare::{Planned, SharedIr};
 use super::protocol::{Answer, Compiled, Input, Job, Ran, Task};
 use super::verdict::{Findings, blank_result, judge};
 use super::{Loss, Request, Response, Settings, Workers, inputs};
-use crate::{Case, Code, DeviceInfo, Failure, Mode};
+use crate::Case;
 
 /// Past this many threads in a launch, the reference run takes a sample of the workgroups.
 const SAMPLE_ABOVE: u64 = 1 << 18;
@@ -25,7 +26,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// Why a case goes no further.
 #[derive(Clone, Debug)]
 pub(super) enum Halt {
-    Fail(Failure),
+    Fail(Finding),
     Skip(String),
     Stop(Stop),
 }
@@ -41,7 +42,7 @@ pub(super) enum Stop {
 #[derive(Clone)]
 pub(super) struct Reference {
     coverage: RaceCheck,
-    failure: Option<Failure>,
+    failure: Option<Finding>,
     outputs: Option<Arc<TempDir>>,
 }
 
@@ -127,8 +128,8 @@ impl<'a> Runner<'a> {
                 Code { target, ir: artifact.bitcode.clone(), binary: artifact.binary.clone(), ptx };
             let mut job =
                 self.job(case, device, code, &artifact.interface, reference.outputs.as_deref());
-            job.mode.schedule = self.settings.seed.wrapping_add(repeat);
-            job.mode.timed_runs = self.settings.timed_runs;
+            job.options.seed = self.settings.seed.wrapping_add(repeat);
+            job.options.timed_runs = self.settings.timed_runs;
             job.keep_in = super::artifacts::folder(self.settings, case);
             let Ran { observed, failures } = match self.execute(job) {
                 Err(Halt::Fail(failure)) => Ran { observed: None, failures: vec![failure] },
@@ -150,7 +151,7 @@ impl<'a> Runner<'a> {
         planned: &Planned<'_>,
         artifact: &Artifact,
         kernels: &[String],
-    ) -> Result<Option<Failure>, Halt> {
+    ) -> Result<Option<Finding>, Halt> {
         let (case, overlays) = (
             planned.case,
             artifact.plan.as_ref().map(|plan| overlays(plan, kernels)).unwrap_or_default(),
@@ -167,8 +168,12 @@ impl<'a> Runner<'a> {
         let mut job =
             self.job(case, &self.settings.reference_device, code, &artifact.interface, None);
         job.program.buffers.iter_mut().for_each(|buffer| buffer.expect = None);
-        job.mode =
-            Mode { overlays, check_races: false, sample_above: Some(SAMPLE_ABOVE), ..job.mode };
+        job.options = Options {
+            overlays,
+            check_races: false,
+            sample_above: Some(SAMPLE_ABOVE),
+            ..job.options
+        };
         Ok(self.execute(job)?.failures.into_iter().find(|failure| failure.cause == Cause::Lds))
     }
 
@@ -234,7 +239,7 @@ impl<'a> Runner<'a> {
                     &compiled.interface,
                     reference.outputs.as_deref(),
                 );
-                (job.is_reference, job.mode.sample_above) =
+                (job.is_reference, job.options.sample_above) =
                     (true, (!is_needed).then_some(SAMPLE_ABOVE));
                 let Ran { observed, failures } = self.execute(job)?;
                 if observed.is_some_and(|observed| observed.sampled) {
@@ -246,14 +251,13 @@ impl<'a> Runner<'a> {
             Err(halt) => return Err(halt),
         };
         match failure {
-            Some(Failure { cause: Cause::Unsupported | Cause::Compile, .. }) if !is_needed => {
+            Some(Finding { cause: Cause::Unsupported | Cause::Compile, .. }) if !is_needed => {
                 reference.coverage = RaceCheck::Unavailable
             }
-            Some(Failure { cause, message }) => {
-                reference.failure = Some(Failure::new(
-                    cause,
-                    format!("{message}\n(in the reference run: the unoptimised kernel on sim)"),
-                ));
+            Some(Finding { cause, message, .. }) => {
+                reference.failure = Some(cause.because(format!(
+                    "{message}\n(in the reference run: the unoptimised kernel on sim)"
+                )));
             }
             None => {}
         }
@@ -277,11 +281,11 @@ impl<'a> Runner<'a> {
             interface: interface.clone(),
             program: case.variant.program.clone(),
             seed,
-            mode: Mode {
-                schedule: seed,
+            options: Options {
+                seed,
                 check_races: case.test.sanitize,
                 threads,
-                ..Mode::default()
+                ..Options::default()
             },
             time_limit: case.test.timeout.unwrap_or(timeout),
             reference: reference.map_or_else(PathBuf::new, |folder| folder.path().to_owned()),
@@ -313,11 +317,11 @@ impl<'a> Runner<'a> {
             Ok(Response(Answer::Broken(why))) => Halt::Stop(Stop::Environment(why)),
             Ok(Response(answer)) => return Ok(answer),
             Err(Loss::Interrupted) => Halt::Stop(Stop::Interrupted),
-            Err(Loss::Died(how)) => Halt::Fail(Failure::new(death, format!("{what} died: {how}"))),
-            Err(Loss::TimedOut) => Halt::Fail(Failure::new(
-                Cause::Timeout,
-                format!("{what} did not end within {timeout:?}, and was killed"),
-            )),
+            Err(Loss::Died(how)) => Halt::Fail(death.because(format!("{what} died: {how}"))),
+            Err(Loss::TimedOut) => Halt::Fail(
+                Cause::Timeout
+                    .because(format!("{what} did not end within {timeout:?}, and was killed")),
+            ),
         })
     }
 }
@@ -328,12 +332,12 @@ fn lasting<T>(outcome: Result<T, lowering::Error>) -> Result<Result<T, Halt>, Ha
     match outcome {
         Ok(done) => Ok(Ok(done)),
         Err(Error::Invalid(why) | Error::Refused(why)) => {
-            Ok(Err(Halt::Fail(Failure::new(Cause::Compile, why))))
+            Ok(Err(Halt::Fail(Cause::Compile.because(why))))
         }
         Err(error @ (Error::OtherVendor(_) | Error::Inapplicable(_))) => {
             Ok(Err(Halt::Skip(error.to_string())))
         }
-        Err(Error::Crashed(why)) => Err(Halt::Fail(Failure::new(Cause::Crash, why))),
+        Err(Error::Crashed(why)) => Err(Halt::Fail(Cause::Crash.because(why))),
         Err(Error::Toolchain(why)) => Err(Halt::Stop(Stop::Environment(why))),
     }
 }

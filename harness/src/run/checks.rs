@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use lowering::{Artifact, LdsUsage, function_listing, source_name};
-use results::{CaseResult, Cause, Lds, LdsVariable};
+use results::{CaseResult, Cause, Finding, Lds, LdsVariable};
 use wildmatch::WildMatch;
 
 use super::verdict::Findings;
-use crate::Failure;
 use crate::suite::{CodeRule, Facts, LdsRule, Variant};
 
 pub(super) struct Checks<'a> {
@@ -21,18 +20,18 @@ pub(super) struct Checks<'a> {
 }
 
 impl<'a> Checks<'a> {
-    pub(super) fn new(variant: &'a Variant, artifact: &'a Artifact) -> Result<Self, Failure> {
+    pub(super) fn new(variant: &'a Variant, artifact: &'a Artifact) -> Result<Self, Finding> {
         match variant.kernels(&artifact.interface) {
             Ok(kernels) if !kernels.is_empty() => {
                 Ok(Self { variant, artifact, kernels, driver_lds: BTreeMap::new() })
             }
-            Ok(_) => Err(Failure::new(Cause::Compile, "the module has no kernel")),
-            Err(problem) => Err(Failure::new(Cause::Compile, problem.message)),
+            Ok(_) => Err(Cause::Compile.because("the module has no kernel")),
+            Err(problem) => Err(Cause::Compile.because(problem.message)),
         }
     }
 
     /// Fails if a launch needs more LDS than the target has, which no device should be left to find.
-    pub(super) fn fit_in_lds(&self) -> Result<(), Failure> {
+    pub(super) fn fit_in_lds(&self) -> Result<(), Finding> {
         let (target, limit) = (self.artifact.target, self.artifact.target.lds_limit());
         self.kernels.iter().try_for_each(|kernel| match (self.bytes(kernel).unwrap_or(0), self.dynamic_bytes(kernel)) {
             (fixed, dynamic) if fixed + dynamic > limit => {
@@ -80,7 +79,7 @@ impl<'a> Checks<'a> {
             };
             let broken = broken_code_rule(rule, assembly);
             findings.certain.extend(
-                broken.map(|why| Failure::new(Cause::Code, format!("`{}` {why}", rule.function))),
+                broken.map(|why| Cause::Code.because(format!("`{}` {why}", rule.function))),
             );
         }
     }
@@ -101,7 +100,7 @@ impl<'a> Checks<'a> {
         own.map(|step| step.dynamic_lds.into()).max().unwrap_or(0)
     }
 
-    fn disagreement(&self, kernel: &str) -> Option<Failure> {
+    fn disagreement(&self, kernel: &str) -> Option<Finding> {
         let LdsUsage { planned, reported, agrees } = self.usage(kernel);
         let (reported, driver) = (reported?, self.driver_lds.get(kernel).copied());
         let why = match driver.filter(|&driver| driver != reported) {
@@ -143,8 +142,8 @@ impl<'a> Checks<'a> {
     }
 }
 
-fn lds_failure(kernel: &str, why: String) -> Failure {
-    Failure::new(Cause::Lds, format!("`{}` {why}", source_name(kernel)))
+fn lds_failure(kernel: &str, why: String) -> Finding {
+    Cause::Lds.because(format!("`{}` {why}", source_name(kernel)))
 }
 
 fn broken_bound(rule: &LdsRule, bytes: u64) -> Option<String> {

@@ -19,7 +19,6 @@ mod verdict;
 pub use cache::Cache;
 pub use compiler::Compiler;
 pub use inputs::unchanged;
-pub use overlays::Overlay;
 pub use protocol::{Form, Loss, Request, Response, Workers};
 pub use schedule::{Settings, Stopped, run};
 pub use server::Server;

@@ -1,14 +1,7 @@
 //! Which variables a lowering has given the same bytes.
 
+use device::Overlay;
 use lowering::Plan;
-use serde::{Deserialize, Serialize};
-
-/// Two LDS variables that share bytes in one kernel. All three are named by their symbols.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Overlay {
-    pub kernel: String,
-    pub variables: [String; 2],
-}
 
 /// The overlays of `kernels`.
 pub(super) fn overlays(plan: &Plan, kernels: &[String]) -> Vec<Overlay> {

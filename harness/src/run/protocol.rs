@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use device::{Code, DeviceInfo, Observed, Options, Probe};
 use lowering::{
     Artifact, Build, FrontEndOutput, Interface, OptLevel, Overrides, Reach, Source, Target,
 };
+use results::Finding;
 use serde::{Deserialize, Serialize};
 
 use crate::program::Program;
-use crate::{Code, DeviceInfo, Failure, Mode, Observed, Probe};
 
 /// Somewhere to do work that may crash or hang.
 pub trait Workers: Sync {
@@ -131,7 +132,7 @@ pub(super) struct Job {
     pub program: Program,
     /// The seed of random inputs.
     pub seed: u64,
-    pub mode: Mode,
+    pub options: Options,
     pub time_limit: Duration,
     /// The folder that holds the reference run's outputs.
     pub reference: PathBuf,
@@ -145,5 +146,5 @@ pub(super) struct Job {
 pub(super) struct Ran {
     /// `None` if the launches did not run to their end.
     pub observed: Option<Observed>,
-    pub failures: Vec<Failure>,
+    pub failures: Vec<Finding>,
 }

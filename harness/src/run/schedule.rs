@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
+use device::DeviceInfo;
 use results::CaseResult;
 
 use super::Workers;
 use super::artifacts::Keeper;
 use super::case::{Runner, Stop};
 use super::prepare;
-use crate::{Case, DeviceInfo, Mistake};
+use crate::{Case, Mistake};
 
 /// How to run cases.
 #[derive(Clone, Debug)]

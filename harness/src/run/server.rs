@@ -4,16 +4,16 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use device::{Device, DeviceInfo, DeviceType, Execution, Options};
 use lowering::ir::Machine;
 use lowering::{Build, Interface, Lowering, Toolchain};
-use results::Cause;
+use results::{Cause, Finding};
 
 use super::buffers::Buffers;
 use super::protocol::{Answer, Compiled, Form, FrontEnd, Input, Job, Ran, Task};
 use super::reuse::Reuse;
 use super::{Cache, Request, Response};
 use crate::data::Recent;
-use crate::{Device, DeviceInfo, DeviceType, Execution, Failure};
 
 /// Keeps `Instant` arithmetic in range, whatever the timeout.
 const LONGEST_LIMIT: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -103,8 +103,7 @@ impl Server {
             code: &job.code,
             buffers: &mut buffers,
             launches: &bound.launches,
-            mode: &job.mode,
-            deadline,
+            options: &Options { deadline: Some(deadline), ..job.options.clone() },
         };
         let (observed, failures) = match device.and_then(|device| device.execute(execution)) {
             Ok(observed) => (Some(observed), contents.check(&buffers)?),
@@ -128,8 +127,8 @@ struct Devices {
 }
 
 impl Devices {
-    fn get(&mut self, named: &DeviceInfo) -> Result<&mut Box<dyn Device>, Failure> {
-        let kind = self.kind(&named.name).map_err(|why| Failure::new(Cause::Fault, why))?;
+    fn get(&mut self, named: &DeviceInfo) -> Result<&mut Box<dyn Device>, Finding> {
+        let kind = self.kind(&named.name).map_err(|why| Cause::Fault.because(why))?;
         Ok(match self.open.entry(named.name.clone()) {
             Entry::Occupied(open) => open.into_mut(),
             Entry::Vacant(new) => new.insert((kind.open)(self.gpu.as_ref().unwrap_or(named))?),

@@ -1,18 +1,18 @@
 //! From what was found to a case's status.
 
 use itertools::Itertools;
-use results::{CaseResult, Status};
+use results::{CaseResult, Finding, Status};
 
+use crate::Case;
 use crate::suite::{Facts, Test};
-use crate::{Case, Failure};
 
 /// Everything that went wrong with a case.
 #[derive(Default)]
 pub(super) struct Findings {
     /// What does not depend on an execution of the case.
-    pub certain: Vec<Failure>,
+    pub certain: Vec<Finding>,
     /// What each execution found.
-    pub runs: Vec<Vec<Failure>>,
+    pub runs: Vec<Vec<Finding>>,
     /// Why a check could not be made.
     pub skip: Option<String>,
 }
@@ -55,7 +55,7 @@ pub(super) fn blank_result(case: &Case<'_>, command: &[String]) -> CaseResult {
 /// Sets the status. An `xfail` excuses a case only if every failure is one that is expected.
 pub(super) fn judge(test: &Test, facts: &Facts<'_>, findings: Findings, result: &mut CaseResult) {
     let xfails = test.xfail.iter().filter(|xfail| xfail.when.matches(facts)).collect_vec();
-    let excuse = |failure: &Failure| xfails.iter().find(|xfail| xfail.covers(failure));
+    let excuse = |failure: &Finding| xfails.iter().find(|xfail| xfail.covers(failure));
     let (runs, failed_runs) =
         (findings.runs.len(), findings.runs.iter().filter(|run| !run.is_empty()).count());
     let failures = findings

@@ -6,14 +6,13 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use lowering::names::{look_up, suggest};
 use lowering::{Lowering, OptLevel, Target};
-use results::{Cause, Param};
+use results::{Cause, Finding, Param};
 use wildmatch::WildMatch;
 
 use super::load::Context;
 use super::scope::Scope;
 use super::yaml::{At, Many, Text};
 use super::{Problem, Span, schema};
-use crate::Failure;
 
 /// What `when` can match, besides params.
 pub(super) const AXES: [&str; 6] = ["target", "lowering", "opt", "toolchain", "device", "llvm"];
@@ -202,7 +201,7 @@ impl Xfail {
         })
     }
 
-    pub(crate) fn covers(&self, failure: &Failure) -> bool {
+    pub(crate) fn covers(&self, failure: &Finding) -> bool {
         self.cause.is_none_or(|cause| cause == failure.cause)
             && self.message.as_ref().is_none_or(|part| failure.message.contains(part))
     }

@@ -2,13 +2,11 @@
 #![warn(missing_docs)]
 
 mod arith;
+mod coverage;
 pub mod emu;
-mod finding;
 mod lanes;
 pub mod memory;
-mod options;
 mod schedule;
 pub mod sim;
 
-pub use finding::{Finding, FindingKind};
-pub use options::{Coverage, Options, Overlay};
+pub use coverage::Coverage;

@@ -7,11 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
+use device::{Launch, Options};
 use lowering::Target;
-use lowering::launch::Launch;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-
-use crate::{Finding, FindingKind, Options};
+use results::{Cause, Finding};
 
 /// The most threads in a workgroup, on both vendors' GPUs.
 pub(crate) const MAX_WORKGROUP_THREADS: u32 = 1024;
@@ -46,12 +45,12 @@ impl Geometry {
         let threads = volume(block)
             .filter(|&threads| threads <= MAX_WORKGROUP_THREADS.into())
             .ok_or_else(|| {
-                FindingKind::Fault.because(format!(
+                Cause::Fault.because(format!(
                     "a block of {block:?} must have 1 to {MAX_WORKGROUP_THREADS} threads"
                 ))
             })?;
         let total = volume(grid).ok_or_else(|| {
-            FindingKind::Fault.because(format!("a grid of {grid:?} cannot be launched"))
+            Cause::Fault.because(format!("a grid of {grid:?} cannot be launched"))
         })?;
         let workgroups = sample_above.map_or(total, |limit| (limit / threads).max(2).min(total));
         Ok(Self { grid, block, threads: threads as u32, workgroups, skipped: total - workgroups })
@@ -108,7 +107,7 @@ pub(crate) fn check_lds_fits(
     if static_lds.saturating_add(dynamic.into()) <= limit {
         return Ok(());
     }
-    Err(FindingKind::Fault.because(format!("{static_lds} static and {dynamic} dynamic bytes of LDS are more than the {limit} that {target} has")))
+    Err(Cause::Fault.because(format!("{static_lds} static and {dynamic} dynamic bytes of LDS are more than the {limit} that {target} has")))
 }
 
 /// The order in which one workgroup's waves take turns. It depends only on the arguments.
@@ -242,6 +241,6 @@ impl Queue<'_> {
             Turn::Finished => format!("time ran out after {name}, of {}", self.geometry.workgroups),
             _ => format!("time ran out in {name}: {}", workgroup.whereabouts()),
         };
-        Err(FindingKind::Timeout.because(message).into())
+        Err(Cause::Timeout.because(message).into())
     }
 }

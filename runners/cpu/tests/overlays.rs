@@ -1,9 +1,10 @@
 //! `sim` accepts an LDS plan whose variables take turns, and refuses one whose variables do not.
 
-use cpu_devices::{Finding, FindingKind, Options, Overlay, sim};
+use cpu_devices::sim;
+use device::{Launch, Options, Overlay};
 use lowering::ir::Machine;
-use lowering::launch::Launch;
 use lowering::{OptLevel, Target};
+use results::{Cause, Finding};
 
 /// Runs a kernel against the plan that `a` and `b` share bytes. In `script`, a letter is a store to
 /// that variable and `|` is a barrier.
@@ -57,7 +58,7 @@ fn a_wrong_plan_is_a_finding() {
     ] {
         let finding = check(script).unwrap_err();
         assert!(
-            finding.kind == FindingKind::Overlay && finding.message.contains(wanted),
+            finding.cause == Cause::Lds && finding.message.contains(wanted),
             "{script}: {finding}"
         );
     }

@@ -1,6 +1,6 @@
 //! `wavecheck devices`
 
-use harness::{DeviceInfo, Probe};
+use device::{DeviceInfo, Probe};
 use itertools::Itertools;
 use lowering::{Target, Tool, Vendor};
 use results::terminal::table;

@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{env, thread};
 
-use harness::{Axes, Cache, Probe, Selection, Settings, Suite, Workers};
+use device::Probe;
+use harness::{Axes, Cache, Selection, Settings, Suite, Workers};
 use itertools::Itertools;
 use lowering::names::suggest;
 use lowering::{Overrides, Toolchain};

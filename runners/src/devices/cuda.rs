@@ -5,8 +5,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr;
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUfunction_attribute, CUresult};
-use harness::{Code, DeviceInfo, DeviceType, Gpu};
-use lowering::launch::Launch;
+use device::{Code, DeviceInfo, DeviceType, Gpu, Launch};
 use lowering::{Target, Tool, Toolchain, Vendor};
 
 use super::gpu::{Driver, DriverError, DriverResult, Footprint, GpuDevice, c_string};

@@ -1,10 +1,9 @@
 //! `emu`: the AMD code object on the CPU, instruction by instruction.
 
 use cpu_devices::emu;
-use harness::{Device, DeviceInfo, DeviceType, Execution, Failure, Observed};
+use device::{Device, DeviceInfo, DeviceType, Execution, Observed};
 use lowering::Target;
-
-use super::cpu;
+use results::Finding;
 
 pub(super) const TYPE: DeviceType = DeviceType {
     name: "emu",
@@ -17,11 +16,11 @@ pub(super) const TYPE: DeviceType = DeviceType {
 struct Emu;
 
 impl Device for Emu {
-    fn execute(&mut self, execution: Execution<'_>) -> Result<Observed, Failure> {
-        let options = cpu::options(&execution);
+    fn execute(&mut self, execution: Execution<'_>) -> Result<Observed, Finding> {
+        let options = execution.options;
         let Execution { code, buffers, launches, .. } = execution;
         let code_object = code.binary.as_deref().unwrap_or_default();
-        emu::run(code_object, code.target, buffers, launches, &options).map_err(cpu::failure)?;
+        emu::run(code_object, code.target, buffers, launches, options)?;
         Ok(Observed::default())
     }
 }

@@ -1,6 +1,5 @@
 //! The devices, a file or folder each.
 
-mod cpu;
 mod cuda;
 mod emu;
 mod gpu;
@@ -8,7 +7,7 @@ mod hip;
 mod sim;
 
 /// Every kind of device, in the order in which `auto` prefers them.
-pub(crate) static TYPES: &[harness::DeviceType] = &[cuda::TYPE, hip::TYPE, emu::TYPE, sim::TYPE];
+pub(crate) static TYPES: &[device::DeviceType] = &[cuda::TYPE, hip::TYPE, emu::TYPE, sim::TYPE];
 
 /// The device of the reference runs.
 pub(crate) const REFERENCE: &str = sim::TYPE.name;

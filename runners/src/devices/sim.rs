@@ -1,12 +1,10 @@
 //! `sim`: the IR of either vendor on the CPU, with race and memory checks.
 
 use cpu_devices::Coverage;
-use harness::{Device, DeviceInfo, DeviceType, Execution, Failure, Observed};
+use device::{Device, DeviceInfo, DeviceType, Execution, Observed};
 use lowering::ir::Machine;
 use lowering::{OptLevel, Target};
-use results::Cause;
-
-use super::cpu;
+use results::{Cause, Finding};
 
 pub(super) const TYPE: DeviceType = DeviceType {
     name: "sim",
@@ -17,14 +15,13 @@ pub(super) const TYPE: DeviceType = DeviceType {
 struct Sim;
 
 impl Device for Sim {
-    fn execute(&mut self, execution: Execution<'_>) -> Result<Observed, Failure> {
-        let (target, options) = (execution.code.target, cpu::options(&execution));
+    fn execute(&mut self, execution: Execution<'_>) -> Result<Observed, Finding> {
+        let (target, options) = (execution.code.target, execution.options);
         let module = Machine::new(target, OptLevel::O0)
             .and_then(|machine| machine.load(&execution.code.ir, "kernel"));
-        let module = module.map_err(|why| Failure::new(Cause::Compile, why.to_string()))?;
+        let module = module.map_err(|why| Cause::Compile.because(why.to_string()))?;
         let coverage =
-            cpu_devices::sim::run(&module, target, execution.buffers, execution.launches, &options)
-                .map_err(cpu::failure)?;
+            cpu_devices::sim::run(&module, target, execution.buffers, execution.launches, options)?;
         Ok(Observed { sampled: matches!(coverage, Coverage::Sampled), ..Observed::default() })
     }
 }

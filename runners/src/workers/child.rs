@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use std::sync::mpsc;
 use std::{fs, thread};
 
-use harness::{Cache, DeviceInfo, Request, Server};
+use device::DeviceInfo;
+use harness::{Cache, Request, Server};
 use lowering::Toolchain;
 use rustix::process::{Resource, Rlimit, Signal, kill_current_process_group, setrlimit};
 use serde::{Deserialize, Serialize};

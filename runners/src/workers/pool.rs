@@ -6,7 +6,8 @@
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use harness::{Cache, DeviceInfo, Loss, Request, Response, Workers};
+use device::DeviceInfo;
+use harness::{Cache, Loss, Request, Response, Workers};
 use lowering::Toolchain;
 use rustix::process::Pid;
 

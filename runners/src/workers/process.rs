@@ -8,7 +8,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use harness::{Cache, DeviceInfo, Loss, Request, Response};
+use device::DeviceInfo;
+use harness::{Cache, Loss, Request, Response};
 use itertools::Itertools;
 use lowering::Toolchain;
 use rustix::process::{Pid, Signal, kill_process_group};

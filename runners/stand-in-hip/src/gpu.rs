@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::time::Instant;
 use std::{env, fs, process};
 
+use cpu_devices::emu;
 use cpu_devices::memory::Object;
 use cpu_devices::memory::address::{self, CODE, Region};
-use cpu_devices::{Finding, Options, emu};
-use lowering::launch::Launch;
+use device::{Launch, Options};
 use lowering::{KernelMetadata, Target};
+use results::Finding;
 
 use crate::status::{Checked, Error, require};
 

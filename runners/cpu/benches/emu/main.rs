@@ -7,10 +7,11 @@ use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
+use cpu_devices::emu;
 use cpu_devices::memory::{Object, address};
-use cpu_devices::{Finding, Options, emu};
-use lowering::launch::Launch;
+use device::{Launch, Options};
 use lowering::{Build, OptLevel, Source, Target, Toolchain};
+use results::Finding;
 use rustix::time::{ClockId, clock_gettime};
 
 const KERNELS: [&str; 4] = ["hash", "scan", "matmul", "copy"];

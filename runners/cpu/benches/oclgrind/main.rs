@@ -9,10 +9,10 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use cpu_devices::{Options, sim};
+use cpu_devices::sim;
+use device::{Argument, Buffer, Launch, Options, Pointer, Start};
 use itertools::Itertools;
 use lowering::ir::{Machine, Module};
-use lowering::launch::{Argument, Buffer, Launch, Pointer, Start};
 use lowering::{OptLevel, Source, Target, Toolchain};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;

@@ -2,12 +2,13 @@
 //!
 //! The fields are those of "Code Object V3 Kernel Descriptor" in LLVM's AMDGPU usage guide.
 
+use results::{Cause, Finding};
+
 use super::decode::Decoder;
 use super::image::Image;
 use super::isa::{Generation, Isa};
 use super::wave::{Mode, Sgpr, Vgpr};
 use crate::memory::address::CODE;
-use crate::{Finding, FindingKind};
 
 /// What the first scalar registers may hold, in their order.
 #[derive(Clone, Copy)]
@@ -54,9 +55,8 @@ impl Descriptor {
         let extent = image
             .extent_of(&format!("{kernel}.kd"))
             .filter(|extent| extent.end - extent.start == 64);
-        let missing = || {
-            FindingKind::Fault.because(format!("the code object has no descriptor for `{kernel}`"))
-        };
+        let missing =
+            || Cause::Fault.because(format!("the code object has no descriptor for `{kernel}`"));
         let start = extent.ok_or_else(missing)?.start;
         let word = |byte: u64| image.memory.store.read(start + byte, 4) as u32;
         let bits = |word: u32, first: u32, count: u32| word >> first & !(u32::MAX << count);

@@ -1,7 +1,8 @@
 //! One launch: what the runtime puts in memory for it, and what the hardware puts in each wave.
 
+use device::Launch;
 use lowering::KernelMetadata;
-use lowering::launch::Launch;
+use results::{Cause, Finding};
 
 use super::descriptor::{Descriptor, Preset};
 use super::image::{Image, malformed};
@@ -12,7 +13,6 @@ use super::wave::{Wave, named};
 use crate::memory::address::{self, CODE, LDS_APERTURE, Region, STACK_APERTURE};
 use crate::memory::{Object, zeroed};
 use crate::schedule::{Geometry, check_lds_fits};
-use crate::{Finding, FindingKind};
 
 // The runtime's own objects follow the code object, 4 GiB apart.
 const ARGUMENTS: u64 = CODE + (1 << 32);
@@ -83,7 +83,7 @@ fn arguments(kernel: &KernelMetadata, launch: &Launch, explicit: &[u8]) -> Resul
             place.iter_mut().zip(value).for_each(|(place, byte)| *place = byte);
         } else {
             let too_few = || {
-                FindingKind::Fault.because(format!(
+                Cause::Fault.because(format!(
                     "`{}` takes more than {} bytes of arguments",
                     kernel.name,
                     explicit.len()
@@ -118,7 +118,7 @@ impl<'a> Dispatch<'a> {
         check_lds_fits(launch, descriptor.lds_bytes.into(), descriptor.decoder.isa.target)?;
         if geometry.threads > metadata.most_threads {
             let (name, most, threads) = (&metadata.name, metadata.most_threads, geometry.threads);
-            return Err(FindingKind::Fault
+            return Err(Cause::Fault
                 .because(format!("`{name}` allows {most} threads in a block, not {threads}")));
         }
         let lds_bytes = descriptor.lds_bytes + launch.dynamic_lds;
@@ -137,8 +137,7 @@ impl<'a> Dispatch<'a> {
         packet.extend([(28, 4, lds_bytes.into()), (32, 8, descriptor.address), (40, 8, ARGUMENTS)]);
         for (axis, (block, grid)) in (0..).zip(launch.block.into_iter().zip(launch.grid)) {
             let too_large = || {
-                FindingKind::Fault
-                    .because(format!("a grid of {:?} has too many threads", launch.grid))
+                Cause::Fault.because(format!("a grid of {:?} has too many threads", launch.grid))
             };
             let threads = block.checked_mul(grid).ok_or_else(too_large)?;
             packet.extend([(4 + 2 * axis, 2, block.into()), (12 + 4 * axis, 4, threads.into())]);
@@ -198,9 +197,10 @@ impl<'a> Dispatch<'a> {
     pub(super) fn check_scratch_resource(&self, resource: [u64; 2]) -> Result<(), Finding> {
         match resource {
             [base, SCRATCH_FORMAT] if base == SWIZZLED | STACK_APERTURE => Ok(()),
-            [_, SCRATCH_FORMAT] => Err(FindingKind::Fault
-                .because("the buffer resource does not point at the wave's stack")),
-            _ => Err(FindingKind::Unsupported
+            [_, SCRATCH_FORMAT] => {
+                Err(Cause::Fault.because("the buffer resource does not point at the wave's stack"))
+            }
+            _ => Err(Cause::Unsupported
                 .because("buffer resources other than the stack's are not emulated")),
         }
     }

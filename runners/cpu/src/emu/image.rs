@@ -6,11 +6,11 @@ use lowering::names::demangle;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
 use object::{LittleEndian, Object as _, ObjectSection, ObjectSymbol, ObjectSymbolTable};
 use object::{RelocationFlags, RelocationTarget, SectionKind, SymbolKind, elf};
+use results::{Cause, Finding};
 
 use super::isa::Isa;
 use crate::memory::address::CODE;
 use crate::memory::{Object, zeroed};
-use crate::{Finding, FindingKind};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -35,7 +35,7 @@ pub(super) struct Image {
 }
 
 pub(super) fn malformed<Why: std::fmt::Display>(why: Why) -> Finding {
-    FindingKind::Fault.because(format!("the code object cannot be loaded: {why}"))
+    Cause::Fault.because(format!("the code object cannot be loaded: {why}"))
 }
 
 fn load_segments(file: &Elf<'_>, concurrent: bool) -> Result<Object, Finding> {
@@ -84,8 +84,9 @@ fn relocate(file: &Elf<'_>, memory: &Object) -> Result<(), Finding> {
                 symbol.address()
             }
             (other, ..) => {
-                return Err(FindingKind::Unsupported
-                    .because(format!("relocation type {other} is not emulated")));
+                return Err(
+                    Cause::Unsupported.because(format!("relocation type {other} is not emulated"))
+                );
             }
         };
         if offset.saturating_add(8) > memory.len {

@@ -1,8 +1,9 @@
 //! Decoded instructions. Every register in them is one that the wave has.
 
+use results::Finding;
+
 use super::semantics::{Formula, MAX_SOURCES, Type};
 use super::wave::{Sgpr, Uniform, Vgpr};
-use crate::Finding;
 use crate::lanes::MAX_LANES;
 
 pub(super) enum Instruction {

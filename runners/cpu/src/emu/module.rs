@@ -4,8 +4,9 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
-use lowering::launch::Launch;
+use device::{Launch, Options};
 use lowering::{KernelMetadata, Target, kernel_metadata};
+use results::{Cause, Finding};
 use rustc_hash::FxHashMap;
 
 use super::descriptor::Descriptor;
@@ -16,7 +17,6 @@ use super::program::Program;
 use super::workgroup::Workgroup;
 use crate::memory::Object;
 use crate::schedule::Scheduler;
-use crate::{Finding, FindingKind, Options};
 
 /// A code object in the emulated GPU's memory, for callers that manage buffers as a driver does.
 /// Its variables keep their values from one launch to the next.
@@ -33,13 +33,13 @@ impl Module {
     /// Loads and relocates a linked code object. Every launch is subject to `options`.
     pub fn load(code_object: &[u8], target: Target, options: &Options) -> Result<Self, Finding> {
         let isa = Isa::of(target)
-            .ok_or_else(|| FindingKind::Unsupported.because(format!("{target} is not emulated")))?;
+            .ok_or_else(|| Cause::Unsupported.because(format!("{target} is not emulated")))?;
         let scheduler = Scheduler::new(options);
         Ok(Self {
             isa,
             image: Image::load(code_object, isa, scheduler.is_concurrent())?,
             metadata: kernel_metadata(code_object)
-                .map_err(|why| FindingKind::Fault.because(why.to_string()))?,
+                .map_err(|why| Cause::Fault.because(why.to_string()))?,
             launched: FxHashMap::default(),
             scheduler,
             seed: options.seed,
@@ -55,7 +55,7 @@ impl Module {
     pub fn kernel(&self, symbol: &str) -> Result<&KernelMetadata, Finding> {
         let kernel = self.metadata.iter().find(|kernel| kernel.name == symbol);
         kernel.ok_or_else(|| {
-            FindingKind::Fault.because(format!("the code object has no kernel `{symbol}`"))
+            Cause::Fault.because(format!("the code object has no kernel `{symbol}`"))
         })
     }
 
@@ -68,7 +68,7 @@ impl Module {
     pub fn variable(&self, symbol: &str) -> Result<Range<u64>, Finding> {
         let extent = self.image.extent_of(symbol);
         extent.ok_or_else(|| {
-            FindingKind::Fault.because(format!("the code object has no variable `{symbol}`"))
+            Cause::Fault.because(format!("the code object has no variable `{symbol}`"))
         })
     }
 

@@ -7,13 +7,13 @@ use std::sync::OnceLock;
 
 use lowering::Target;
 use lowering::ir::Disassembler;
+use results::{Cause, Finding};
 use rustc_hash::FxHashMap;
 
 use super::decode::Decoder;
 use super::image::Image;
 use super::instruction::{Exit, Instruction, Step};
 use crate::memory::address::CODE;
-use crate::{Finding, FindingKind};
 
 /// Instructions that run one after another.
 pub(super) struct Block {
@@ -66,19 +66,18 @@ impl Program {
         read: impl FnOnce(&str, u64) -> T,
     ) -> Result<T, Finding> {
         let code = code_offset(image, address).map(|offset| &image.code.0[offset as usize..]);
-        let code = code
-            .ok_or_else(|| FindingKind::Fault.because("execution ran past the end of the code"))?;
+        let code =
+            code.ok_or_else(|| Cause::Fault.because("execution ran past the end of the code"))?;
         let (target, wave_size) = (self.decoder.isa.target, self.decoder.wave_size);
         DISASSEMBLERS.with_borrow_mut(|disassemblers| {
             let disassembler = match disassemblers.entry((target, wave_size)) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => entry.insert(
                     Disassembler::new(target, wave_size)
-                        .map_err(|why| FindingKind::Unsupported.because(why.to_string()))?,
+                        .map_err(|why| Cause::Unsupported.because(why.to_string()))?,
                 ),
             };
-            let illegal =
-                || FindingKind::Fault.because(format!("this is no instruction of {target}"));
+            let illegal = || Cause::Fault.because(format!("this is no instruction of {target}"));
             let (text, length) = disassembler.instruction(code).ok_or_else(illegal)?;
             Ok(read(text, length as u64))
         })

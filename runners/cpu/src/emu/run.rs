@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use device::{Buffer, Launch, Options, Start};
 use lowering::Target;
-use lowering::launch::{Buffer, Launch, Start};
+use results::{Cause, Finding};
 
 use super::Module;
 use crate::memory::Object;
 use crate::memory::address::{self, CODE};
-use crate::{Finding, FindingKind, Options};
 
 /// Runs the launches in order, and writes back the buffers that are to be read back.
 pub fn run(
@@ -29,9 +29,7 @@ pub fn run(
         // A variable's object stays empty, and keeps the others at their buffers' indices.
         let len = if variable.is_some() { 0 } else { buffer.bytes.len() as u64 };
         if len > u32::MAX.into() {
-            return Err(
-                FindingKind::Unsupported.because(format!("`{}` has 4 GiB or more", buffer.name))
-            );
+            return Err(Cause::Unsupported.because(format!("`{}` has 4 GiB or more", buffer.name)));
         }
         let mut object = Object::new(String::new(), len, module.is_concurrent())?;
         if variable.is_none() {
@@ -49,7 +47,7 @@ pub fn run(
         let explicit: Vec<_> =
             launch.arguments.iter().map(|argument| argument.resolve(address_of)).collect();
         let arguments = module.kernel(&launch.kernel)?.pack_arguments(&explicit);
-        let arguments = arguments.map_err(|why| FindingKind::Fault.because(why.to_string()))?;
+        let arguments = arguments.map_err(|why| Cause::Fault.because(why.to_string()))?;
         module.launch(launch, &arguments, &objects)?;
     }
 
@@ -72,7 +70,7 @@ fn set_variable(module: &Module, symbol: &str, buffer: &Buffer) -> Result<Range<
     let len = buffer.bytes.len() as u64;
     if len > end - start {
         return Err(
-            FindingKind::Fault.because(format!("`{symbol}` has {} bytes, not {len}", end - start))
+            Cause::Fault.because(format!("`{symbol}` has {} bytes, not {len}", end - start))
         );
     }
     if buffer.start != Start::Initializer {

@@ -1,10 +1,11 @@
 //! The registers and the private memory of one wave.
 
+use results::{Cause, Finding};
+
 use super::row::{Row, join};
 use super::scratch::Scratch;
 use crate::lanes::MAX_LANES;
 use crate::memory::POISON;
-use crate::{Finding, FindingKind};
 
 /// The index of a scalar register. The named ones follow the general ones.
 pub(super) type Sgpr = u8;
@@ -48,7 +49,7 @@ impl Mode {
         if bits == flushing || bits == flushing | Self::SINGLE_DENORMALS {
             return Ok(Self(bits));
         }
-        Err(FindingKind::Unsupported
+        Err(Cause::Unsupported
             .because(format!("the floating-point mode {bits:#x} is not emulated")))
     }
 

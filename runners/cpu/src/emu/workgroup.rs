@@ -2,13 +2,14 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use results::{Cause, Finding};
+
 use super::dispatch::Dispatch;
 use super::execute::{Executor, Failure};
 use super::instruction::{Condition, Exit};
 use super::wave::{Wave, named};
 use crate::lanes::first_lane;
 use crate::schedule::{self, Turn, wave_order};
-use crate::{Finding, FindingKind};
 
 /// The instructions after which a wave lets the next one run. It is long, so that one wave gets far
 /// ahead of another that no barrier holds it to.
@@ -72,7 +73,7 @@ impl<'a> Workgroup<'a> {
         loop {
             let Some(block) = program.block(image, wave.pc) else {
                 let target = std::mem::replace(&mut wave.pc, came_from);
-                return Err(FindingKind::Fault
+                return Err(Cause::Fault
                     .because(format!("there is no code at address {target:#x}"))
                     .into());
             };
@@ -128,7 +129,7 @@ impl<'a> Workgroup<'a> {
         let lane = lane.unwrap_or(first_lane(wave.exec()));
         let thread = (number * dispatch.descriptor.decoder.wave_size as usize + lane) as u32;
         let thread = dispatch.geometry.describe_thread(self.ordinal, thread);
-        finding.kind.because(format!("{finding}: {}, in {thread}", self.position(wave)))
+        finding.cause.because(format!("{finding}: {}, in {thread}", self.position(wave)))
     }
 }
 

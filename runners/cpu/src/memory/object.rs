@@ -2,10 +2,10 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use lowering::launch::{Buffer, Start};
+use device::{Buffer, Start};
+use results::Finding;
 
 use super::Store;
-use crate::Finding;
 
 /// A buffer, a variable, or anything else that an access must stay inside.
 pub struct Object {

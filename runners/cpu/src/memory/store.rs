@@ -4,9 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use bytemuck::Zeroable;
+use results::{Cause, Finding};
 
 use crate::arith::int::ones;
-use crate::{Finding, FindingKind};
 
 /// What undefined memory holds: far from any small number, and a NaN as a float.
 pub(crate) const POISON: u32 = 0xffba_dbad;
@@ -14,7 +14,7 @@ pub(crate) const POISON: u32 = 0xffba_dbad;
 /// Zeros that take no memory until they are written.
 pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>, Finding> {
     bytemuck::try_zeroed_vec(len).map_err(|()| {
-        FindingKind::Unsupported.because(format!(
+        Cause::Unsupported.because(format!(
             "the host cannot allocate {} bytes",
             len.saturating_mul(size_of::<T>())
         ))

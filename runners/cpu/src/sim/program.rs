@@ -5,9 +5,9 @@
 //! objects, so CPU threads can share a program.
 
 use lowering::ir::SyncScope;
+use results::Finding;
 
 use super::formula::{Computation, Lanes};
-use crate::Finding;
 use crate::memory::address::{self, LDS_APERTURE, STACK_APERTURE};
 
 /// The index of an operation.

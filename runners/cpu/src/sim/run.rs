@@ -3,9 +3,10 @@
 use std::collections::hash_map::Entry;
 use std::sync::atomic::Ordering::Relaxed;
 
+use device::{Buffer, Launch, Options};
 use lowering::Target;
 use lowering::ir::Module;
-use lowering::launch::{Buffer, Launch};
+use results::{Cause, Finding};
 use rustc_hash::FxHashMap;
 
 use super::check::lessons::{Lessons, Suspects};
@@ -14,8 +15,8 @@ use super::check::taint::Holder;
 use super::decode::{Globals, decode_kernel};
 use super::execute::{Grid, Halt, Memory, Plan, launch_objects};
 use super::program::Program;
+use crate::Coverage;
 use crate::schedule::{Geometry, Scheduler, check_lds_fits};
-use crate::{Coverage, Finding, FindingKind, Options};
 
 /// How often a launch is replayed to follow up reads that turned out to race.
 const MAX_REPLAYS: u32 = 3;
@@ -123,7 +124,7 @@ impl Run<'_, '_> {
         let kernel = lowering::names::demangle(&self.launches[position].kernel);
         match self.launches.len() {
             1 => finding,
-            count => finding.kind.because(format!(
+            count => finding.cause.because(format!(
                 "{} (launch {} of {count}, `{kernel}`)",
                 finding.message,
                 position + 1
@@ -170,9 +171,7 @@ impl Run<'_, '_> {
         memory.truncate(lasting);
         let finding = match outcome {
             Ok(()) => None,
-            Err(Halt::Found(finding))
-                if matches!(finding.kind, FindingKind::Race | FindingKind::Timeout) =>
-            {
+            Err(Halt::Found(finding)) if matches!(finding.cause, Cause::Race | Cause::Timeout) => {
                 return Err(finding);
             }
             Err(Halt::Found(finding)) => Some(finding),
@@ -198,7 +197,7 @@ fn check_limits(
     target: Target,
 ) -> Result<(), Finding> {
     if let Some(bound) = program.max_threads.filter(|&bound| u64::from(geometry.threads) > bound) {
-        return Err(FindingKind::Fault.because(format!(
+        return Err(Cause::Fault.because(format!(
             "a block of {} threads is over the kernel's launch bound of {bound}",
             geometry.threads
         )));
@@ -222,7 +221,7 @@ fn require_defined(buffer: &Buffer, memory: &Memory, coverage: Coverage) -> Resu
     let story = memory
         .note_at(offset)
         .unwrap_or_else(|| "no thread stored a defined value there".to_owned());
-    Err(FindingKind::Uninitialized.because(format!(
+    Err(Cause::Uninitialized.because(format!(
         "the result in {} is undefined: {story}",
         memory.object.describe(offset as i64)
     )))

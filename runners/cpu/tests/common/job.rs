@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use cpu_devices::{Finding, FindingKind, Options};
-use lowering::launch::{Argument, Buffer, Launch, Pointer, Start};
+use device::{Argument, Buffer, Launch, Options, Pointer, Start};
+use results::{Cause, Finding};
 
 /// Buffers, and a launch that is passed each of them.
 #[derive(Clone)]
@@ -69,12 +69,12 @@ impl Job {
 pub(crate) fn assert_finding(
     build: &str,
     outcome: Result<Vec<i32>, Finding>,
-    kind: FindingKind,
+    kind: Cause,
     phrases: &[&str],
 ) {
     let Err(finding) = outcome else { panic!("{build}: no finding") };
     println!("{build}: {finding}");
-    assert_eq!(finding.kind, kind, "{build}: {finding}");
+    assert_eq!(finding.cause, kind, "{build}: {finding}");
     for phrase in phrases {
         assert!(finding.message.contains(phrase), "{build}: no {phrase:?} in: {finding}");
     }

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use cpu_devices::FindingKind::{Fault, OutOfBounds, Unsupported};
 use lowering::Artifact;
 use object::{Object, ObjectSection, ObjectSymbol};
+use results::Cause::{Fault, OutOfBounds, Unsupported};
 
 use crate::support::{Job, assert_finding, builds, compile, optimised, run, targets, vendor};
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use cpu_devices::sim;
+use device::{Buffer, Start};
 use lowering::ir::Module;
-use lowering::launch::{Buffer, Start};
 use lowering::{Artifact, Build, Source, Toolchain};
 
 use crate::support::{Job, builds, compile_file, execute, optimised};

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use cpu_devices::FindingKind::{Fault, OutOfBounds, Timeout, Unsupported};
 use itertools::Itertools;
+use results::Cause::{Fault, OutOfBounds, Timeout, Unsupported};
 
 use crate::support::{Job, assert_finding, builds, compile, finds, gives, optimised, run};
 
@@ -179,7 +179,7 @@ fn a_missing_barrier_shows_under_some_seeds_and_the_same_way_each_time() {
             let job = |seed| Job::new(1, 128).out(128).with(|job| job.options.seed = seed);
             (0..16).filter(|&seed| run(&job(seed), &artifact) != Ok(vec![7; 128])).collect_vec()
         };
-        assert_eq!(wrong_seeds("__syncthreads();"), []);
+        assert_eq!(wrong_seeds("__syncthreads();"), [0_u64; 0]);
         let wrong = wrong_seeds("");
         assert!((1..16).contains(&wrong.len()), "{wrong:?}");
         assert_eq!(wrong_seeds(""), wrong);

@@ -1,9 +1,9 @@
 //! What a kernel is given, and how its workgroups get on together.
 
-use cpu_devices::FindingKind::Fault;
+use device::{Argument, Start};
 use itertools::iproduct;
 use lowering::Build;
-use lowering::launch::{Argument, Start};
+use results::Cause::Fault;
 
 use crate::support::{Job, builds, finds, gives, optimised, targets};
 

@@ -1,8 +1,9 @@
 //! Compiles a kernel called `k` to a code object, and runs it on buffers of 32-bit words.
 
-use cpu_devices::{Finding, FindingKind, emu};
-use lowering::launch::Buffer;
+use cpu_devices::emu;
+use device::Buffer;
 use lowering::{Artifact, Build, OptLevel, Source, Target, Toolchain};
+use results::{Cause, Finding};
 
 pub(crate) use crate::job::{Job, assert_finding};
 
@@ -74,7 +75,7 @@ pub(crate) fn finds(
     job: &Job,
     builds: impl IntoIterator<Item = Build>,
     source: &str,
-    kind: FindingKind,
+    kind: Cause,
     phrases: &[&str],
 ) {
     for build in builds {

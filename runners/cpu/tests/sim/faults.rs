@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use cpu_devices::FindingKind::{Barrier, Fault, OutOfBounds, Timeout, Unsupported};
+use device::{Buffer, Start};
 use lowering::OptLevel;
-use lowering::launch::{Buffer, Start};
+use results::Cause::{Barrier, Fault, OutOfBounds, Timeout, Unsupported};
 
 use crate::support::{Job, assert_finding, compile, load, target};
 

@@ -1,6 +1,6 @@
 //! LDS whose layout a pass has fixed.
 
-use cpu_devices::{Finding, FindingKind};
+use results::{Cause, Finding};
 
 use crate::support::{Job, assert_finding, load, target};
 
@@ -32,7 +32,7 @@ fn amd_variables_lie_at_their_stated_addresses() {
     assert_finding(
         "gfx942",
         run("gfx942", ir, 0),
-        FindingKind::OutOfBounds,
+        Cause::OutOfBounds,
         &["the kernel's LDS at byte 8"],
     );
 }
@@ -76,13 +76,13 @@ fn a_pointer_cast_to_the_wrong_space_cannot_be_used() {
     assert_finding(
         "global",
         run("gfx942", &ir(1, "%lds"), 0),
-        FindingKind::OutOfBounds,
+        Cause::OutOfBounds,
         &["global pointer"],
     );
     assert_finding(
         "LDS",
         run("gfx942", &ir(3, "%out"), 0),
-        FindingKind::OutOfBounds,
+        Cause::OutOfBounds,
         &["near no variable"],
     );
 }

@@ -1,6 +1,6 @@
 //! Correct kernels give the right numbers and no finding.
 
-use lowering::launch::{Argument, Buffer, Start};
+use device::{Argument, Buffer, Start};
 
 use crate::support::Job;
 

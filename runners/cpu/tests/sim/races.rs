@@ -1,7 +1,7 @@
 //! Races, and the synchronisation that prevents each.
 
-use cpu_devices::FindingKind::Race;
-use lowering::launch::Start;
+use device::Start;
+use results::Cause::Race;
 
 use crate::support::Job;
 

@@ -1,7 +1,8 @@
 //! A sample still finds faults, and never blames a kernel for the workgroups that it left out.
 
-use cpu_devices::{Coverage, FindingKind};
+use cpu_devices::Coverage;
 use lowering::OptLevel;
+use results::Cause;
 
 use crate::support::{BOTH, Job, compile, target};
 
@@ -21,7 +22,7 @@ fn the_first_and_last_workgroups_run() {
     let source = "KERNEL(int* out) { out[blockIdx.x * 32 + threadIdx.x] = 1; }";
     assert_clean(&sampled(Job::new(4, 32).out(128)), source, Coverage::Whole);
     assert_clean(&sampled(Job::new(100, 32).out(3200)), source, Coverage::Sampled);
-    sampled(Job::new(100, 32).out(3199)).finds(source, FindingKind::OutOfBounds, &["workgroup 99"]);
+    sampled(Job::new(100, 32).out(3199)).finds(source, Cause::OutOfBounds, &["workgroup 99"]);
 }
 
 #[test]

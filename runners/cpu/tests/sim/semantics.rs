@@ -5,10 +5,10 @@
 
 use std::fmt::Write;
 
+use device::Start;
 use itertools::Itertools;
 use lowering::OptLevel;
 use lowering::ir::{Machine, ValueKind};
-use lowering::launch::Start;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;

@@ -1,9 +1,10 @@
 //! Compiles a kernel called `k`, and runs it on buffers of 32-bit words.
 
-use cpu_devices::{Coverage, Finding, FindingKind, sim};
+use cpu_devices::{Coverage, sim};
+use device::Buffer;
 use lowering::ir::{Machine, Module};
-use lowering::launch::Buffer;
 use lowering::{OptLevel, Source, Target, Toolchain};
+use results::{Cause, Finding};
 
 pub(crate) use crate::job::{Job, assert_finding};
 
@@ -94,20 +95,14 @@ impl Job {
     }
 
     #[track_caller]
-    pub(crate) fn finds_on(
-        &self,
-        targets: &[&str],
-        source: &str,
-        kind: FindingKind,
-        phrases: &[&str],
-    ) {
+    pub(crate) fn finds_on(&self, targets: &[&str], source: &str, kind: Cause, phrases: &[&str]) {
         for (build, outcome) in self.outcomes(targets, source) {
             assert_finding(&build, outcome, kind, phrases);
         }
     }
 
     #[track_caller]
-    pub(crate) fn finds(&self, source: &str, kind: FindingKind, phrases: &[&str]) {
+    pub(crate) fn finds(&self, source: &str, kind: Cause, phrases: &[&str]) {
         self.finds_on(&BOTH, source, kind, phrases);
     }
 }

@@ -1,7 +1,7 @@
 //! Undefined values are a finding where they matter, and nowhere else.
 
-use cpu_devices::FindingKind::Uninitialized;
 use lowering::OptLevel;
+use results::Cause::Uninitialized;
 
 use crate::support::{BOTH, Job, assert_finding, compile, load, target};
 

@@ -1,6 +1,6 @@
 //! Shuffles, votes and ballots, at both wave sizes.
 
-use cpu_devices::FindingKind::{Barrier, Uninitialized};
+use results::Cause::{Barrier, Uninitialized};
 
 use crate::support::Job;
 

@@ -1,6 +1,7 @@
 //! The ways in which each program is compiled and run.
 
-use harness::{DeviceInfo, Selection};
+use device::DeviceInfo;
+use harness::Selection;
 use itertools::{Itertools, iproduct};
 use kernels::fuzz::Dice;
 use lowering::{Lowering, OptLevel, PASSES, Target};

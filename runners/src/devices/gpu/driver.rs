@@ -2,9 +2,8 @@
 
 use std::ffi::CString;
 
-use harness::{Code, Failure};
-use lowering::launch::Launch;
-use results::Cause;
+use device::{Code, Launch};
+use results::{Cause, Finding};
 
 /// A call that failed.
 #[derive(Debug, thiserror::Error)]
@@ -17,9 +16,9 @@ pub(crate) struct DriverError {
 
 pub(crate) type DriverResult<T = ()> = Result<T, DriverError>;
 
-impl From<DriverError> for Failure {
+impl From<DriverError> for Finding {
     fn from(error: DriverError) -> Self {
-        Self::new(Cause::Fault, error.to_string())
+        Cause::Fault.because(error.to_string())
     }
 }
 

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use harness::{Device, Execution, Failure, Observed};
+use device::{Buffer, Device, Execution, Observed, Start};
 use itertools::Itertools;
-use lowering::launch::{Buffer, Start};
-use results::Cause;
+use results::{Cause, Finding};
 
 use super::{Driver, DriverResult};
 
@@ -38,8 +37,8 @@ impl<D: Driver> GpuDevice<D> {
 impl<D: Driver> Device for GpuDevice<D> {
     fn execute(
         &mut self,
-        Execution { code, buffers, launches, mode, .. }: Execution<'_>,
-    ) -> Result<Observed, Failure> {
+        Execution { code, buffers, launches, options }: Execution<'_>,
+    ) -> Result<Observed, Finding> {
         let (driver, mut observed) = (&self.driver, Observed::default());
         let module = driver.load(code)?;
         let (mut kernels, mut stack) = (BTreeMap::new(), 0);
@@ -59,7 +58,7 @@ impl<D: Driver> Device for GpuDevice<D> {
             .iter_mut()
             .map(|buffer| Resident::new(driver, &module, buffer))
             .try_collect()?;
-        let resolve = |launch: &lowering::launch::Launch| {
+        let resolve = |launch: &device::Launch| {
             launch
                 .arguments
                 .iter()
@@ -74,8 +73,8 @@ impl<D: Driver> Device for GpuDevice<D> {
         };
 
         // Every run starts from the same inputs, so the last one's outputs can be checked.
-        let untimed = if mode.timed_runs == 0 { 1 } else { 1 + WARM_UP_RUNS };
-        for run in 0..untimed + mode.timed_runs {
+        let untimed = if options.timed_runs == 0 { 1 } else { 1 + WARM_UP_RUNS };
+        for run in 0..untimed + options.timed_runs {
             residents.iter().zip(&*buffers).try_for_each(|(resident, buffer)| {
                 driver.upload(resident.address, &buffer.bytes)
             })?;
@@ -123,7 +122,7 @@ impl<'a, D: Driver> Resident<'a, D> {
         }
     }
 
-    fn check_guards(&self, buffer: &Buffer) -> Result<(), Failure> {
+    fn check_guards(&self, buffer: &Buffer) -> Result<(), Finding> {
         for offset in self.guard_offsets(buffer) {
             let mut found = GUARD;
             self.driver.download(self.address.wrapping_add_signed(offset), &mut found)?;
@@ -131,10 +130,9 @@ impl<'a, D: Driver> Resident<'a, D> {
                 let (name, size) = (&buffer.name, buffer.element_size);
                 let (index, len) =
                     ((offset + at as i64).div_euclid(size as i64), buffer.bytes.len() / size);
-                return Err(Failure::new(
-                    Cause::OutOfBounds,
-                    format!("a kernel wrote `{name}[{index}]`, outside its {len} elements"),
-                ));
+                return Err(Cause::OutOfBounds.because(format!(
+                    "a kernel wrote `{name}[{index}]`, outside its {len} elements"
+                )));
             }
         }
         Ok(())

@@ -1,11 +1,11 @@
 //! The launch routine against a driver whose GPU is a byte array.
 
 use std::cell::{Cell, RefCell};
-use std::time::Instant;
 
-use harness::{Code, Device, Execution, Failure, Mode, Observed};
-use lowering::launch::{Argument, Buffer, Launch, Pointer, Start};
-use results::Cause;
+use device::{
+    Argument, Buffer, Code, Device, Execution, Launch, Observed, Options, Pointer, Start,
+};
+use results::{Cause, Finding};
 
 use super::*;
 
@@ -93,7 +93,7 @@ fn run(
     offset: i64,
     symbol: Option<&str>,
     timed_runs: usize,
-) -> Result<(Vec<u8>, Observed), Failure> {
+) -> Result<(Vec<u8>, Observed), Finding> {
     let toy = Toy::default();
     let start = if symbol.is_some() { Start::Initializer } else { Start::Given };
     let mut buffers = [Buffer {
@@ -117,13 +117,13 @@ fn run(
         arguments,
     };
     let code = Code { target: "sm_90".parse().unwrap(), ir: Vec::new(), binary: None, ptx: None };
-    let (launches, mode) = ([launch.clone(), launch], Mode { timed_runs, ..Mode::default() });
+    let (launches, options) =
+        ([launch.clone(), launch], Options { timed_runs, ..Options::default() });
     let observed = GpuDevice::new(&toy).execute(Execution {
         code: &code,
         buffers: &mut buffers,
         launches: &launches,
-        mode: &mode,
-        deadline: Instant::now(),
+        options: &options,
     });
     assert_eq!(
         (toy.allocations.get(), toy.stack.get()),
@@ -160,6 +160,6 @@ fn writes_into_either_guard_zone_are_found() {
 fn a_driver_error_is_a_fault() {
     assert_eq!(
         run(1 << 20, None, 0).unwrap_err(),
-        Failure::new(Cause::Fault, "synchronize failed with ILLEGAL_ADDRESS")
+        Cause::Fault.because("synchronize failed with ILLEGAL_ADDRESS")
     );
 }

@@ -3,10 +3,9 @@
 use std::ffi::{CStr, c_void};
 use std::ptr;
 
-use harness::{Code, DeviceInfo, DeviceType, Failure, Gpu};
-use lowering::launch::Launch;
+use device::{Code, DeviceInfo, DeviceType, Gpu, Launch};
 use lowering::{KernelMetadata, Toolchain, kernel_metadata};
-use results::Cause;
+use results::{Cause, Finding};
 
 use super::bindings::{
     HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, hipEvent_t, hipFunction_t, hipModule_t,
@@ -77,8 +76,8 @@ struct Kernel {
 struct Event(&'static Runtime, hipEvent_t);
 
 impl Hip {
-    fn open(device: &DeviceInfo) -> Result<Self, Failure> {
-        let runtime = Runtime::get().map_err(|why| Failure::new(Cause::Fault, why))?;
+    fn open(device: &DeviceInfo) -> Result<Self, Finding> {
+        let runtime = Runtime::get().map_err(|why| Cause::Fault.because(why))?;
         call!(runtime, hipInit(0))?;
         call!(runtime, hipSetDevice(device.gpu.as_ref().map_or(0, |gpu| gpu.ordinal)))?;
         Ok(Self(runtime))

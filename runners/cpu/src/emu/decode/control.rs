@@ -1,9 +1,10 @@
 //! Branches, calls, barriers, and instructions on a wave's own state.
 
+use results::Cause;
+
 use super::Decoder;
 use super::operand::{sgpr, uniform};
 use super::statement::{Decoded, Statement, inside, numbers, unknown};
-use crate::FindingKind;
 use crate::emu::instruction::{Condition, DESTINATION, Exit, Field, Instruction, StateOp, Step};
 use crate::emu::semantics::Type;
 use crate::emu::wave::{Uniform, named};
@@ -74,9 +75,9 @@ fn exit(statement: &mut Statement<'_>, next: u64) -> Decoded<Option<Exit>> {
             workgroup_barrier(statement).map(|()| Exit::Barrier { arrives: false })?
         }
         "s_endpgm" => Exit::End,
-        "s_trap" | "s_sethalt" => return Err(FindingKind::Fault.because("the kernel trapped")),
+        "s_trap" | "s_sethalt" => return Err(Cause::Fault.because("the kernel trapped")),
         "s_code_end" => {
-            return Err(FindingKind::Fault.because("execution ran past the end of the code"));
+            return Err(Cause::Fault.because("execution ran past the end of the code"));
         }
         _ => return Ok(None),
     }))

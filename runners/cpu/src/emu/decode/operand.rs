@@ -1,8 +1,9 @@
 //! Registers and constants.
 
+use results::Cause;
+
 use super::Decoder;
 use super::statement::{Decoded, inside, number, unknown};
-use crate::FindingKind;
 use crate::arith::float::{Double, Format, Half, Single};
 use crate::emu::instruction::{Adjustment, Field, Place, Source};
 use crate::emu::semantics::{Kind, Type};
@@ -121,7 +122,7 @@ impl Decoder {
     pub(super) fn vgpr(&self, text: &str, count: usize) -> Decoded<Vgpr> {
         let first = self.vector_register(text).ok_or_else(|| unknown("operand", text))?;
         if usize::from(first) + count > self.vector_registers.into() {
-            return Err(FindingKind::Fault.because(format!(
+            return Err(Cause::Fault.because(format!(
                 "`{text}` is beyond the {} vector registers that the kernel descriptor asks for",
                 self.vector_registers
             )));

@@ -3,12 +3,12 @@
 //! Decoding takes operands and modifiers out one by one, and any that is left over makes the
 //! instruction unsupported. That is how nothing can be skipped by oversight.
 
-use crate::{Finding, FindingKind};
+use results::{Cause, Finding};
 
 pub(super) type Decoded<T> = Result<T, Finding>;
 
 pub(super) fn unknown(what: &str, text: &str) -> Finding {
-    FindingKind::Unsupported.because(format!("the {what} `{text}` is not emulated"))
+    Cause::Unsupported.because(format!("the {what} `{text}` is not emulated"))
 }
 
 /// A decimal or hexadecimal number, perhaps negative.

@@ -2,6 +2,8 @@
 
 use std::ptr;
 
+use results::{Cause, Finding};
+
 use super::executor::{Executed, Failure};
 use super::transfer::Part;
 use crate::emu::dispatch::Dispatch;
@@ -11,7 +13,6 @@ use crate::emu::wave::{Uniform, Vgpr, Wave, named};
 use crate::lanes::first_lane;
 use crate::memory::address::{self, Region, STACK_APERTURE};
 use crate::memory::{Object, POISON};
-use crate::{Finding, FindingKind};
 
 #[cold]
 fn in_lanes(mask: u64, finding: Finding) -> Box<Failure> {
@@ -42,7 +43,7 @@ impl Transfer {
 }
 
 fn outside(what: &str, object: &Object, offset: i64) -> Finding {
-    FindingKind::OutOfBounds.because(format!(
+    Cause::OutOfBounds.because(format!(
         "{what} in {} is outside its {} bytes",
         object.describe(offset),
         object.len
@@ -50,8 +51,7 @@ fn outside(what: &str, object: &Object, offset: i64) -> Finding {
 }
 
 fn unmapped(what: &str, address: u64) -> Finding {
-    FindingKind::OutOfBounds
-        .because(format!("{what} at address {address:#x} is outside every buffer"))
+    Cause::OutOfBounds.because(format!("{what} at address {address:#x} is outside every buffer"))
 }
 
 impl Part<'_> {
@@ -78,7 +78,7 @@ impl Part<'_> {
                     self.transfer.describe(),
                     self.offset_of(lanes)
                 );
-                fail_in(lanes, FindingKind::OutOfBounds.because(message))
+                fail_in(lanes, Cause::OutOfBounds.because(message))
             }
         }
     }
@@ -108,15 +108,15 @@ impl Part<'_> {
             return fail_in(
                 lanes,
                 match dispatch.descriptor.has_dynamic_stack && offset >= 0 {
-                    true => FindingKind::Fault.because(format!("stack overflow: {message}")),
-                    false => FindingKind::OutOfBounds.because(message),
+                    true => Cause::Fault.because(format!("stack overflow: {message}")),
+                    false => Cause::OutOfBounds.because(message),
                 },
             );
         }
         if let Transfer::Atomic(_) = self.transfer {
             return fail_in(
                 self.mask,
-                FindingKind::Fault.because("the hardware has no atomics on the stack"),
+                Cause::Fault.because("the hardware has no atomics on the stack"),
             );
         }
         self.with_scratch(wave);
@@ -156,7 +156,7 @@ fn check_flat_scratch(wave: &Wave) -> Result<(), Finding> {
     if wave.pair(named::FLAT_SCRATCH) == STACK_APERTURE {
         return Ok(());
     }
-    Err(FindingKind::Fault.because("FLAT_SCRATCH does not point at the wave's stack"))
+    Err(Cause::Fault.because("FLAT_SCRATCH does not point at the wave's stack"))
 }
 
 /// Memory that all of a part's lanes go to.
@@ -240,7 +240,7 @@ impl Access {
                     what(),
                     object.describe(part.offset_of(lanes))
                 );
-                return Err(in_lanes(lanes, FindingKind::Fault.because(message)));
+                return Err(in_lanes(lanes, Cause::Fault.because(message)));
             }
         }
         Ok(Space::Object(object))

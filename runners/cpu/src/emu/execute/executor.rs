@@ -1,7 +1,8 @@
 //! What the waves of a workgroup execute with.
 
+use results::Finding;
+
 use super::vector::Staging;
-use crate::Finding;
 use crate::emu::dispatch::Dispatch;
 use crate::emu::instruction::Step;
 use crate::emu::row::{Row, vectorised};

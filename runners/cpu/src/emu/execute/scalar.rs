@@ -3,7 +3,8 @@
 use std::array;
 use std::sync::atomic::{Ordering, fence};
 
-use crate::Finding;
+use results::Finding;
+
 use crate::emu::instruction::{Effect, ScalarOp, StateOp};
 use crate::emu::semantics::{Type, flush_single};
 use crate::emu::wave::{Mode, Sgpr, Uniform, Wave, named};

@@ -3,10 +3,11 @@
 //! From the top: workgroup, time, thread, operation, kind. Time is a workgroup's own count of its
 //! synchronisations and starts at 1, so no record is 0. Each launch sizes the fields to its needs.
 
+use results::{Cause, Finding};
+
 use crate::arith::int::ones;
 use crate::schedule::MAX_WORKGROUP_THREADS;
 use crate::sim::program::Pc;
-use crate::{Finding, FindingKind};
 
 const KIND_BITS: u32 = 2;
 const THREAD_BITS: u32 = MAX_WORKGROUP_THREADS.ilog2();
@@ -59,7 +60,7 @@ impl Format {
         let thread_shift = KIND_BITS + bits(operations as u64);
         let (time_shift, workgroup_shift) = (thread_shift + THREAD_BITS, 64 - bits(workgroups));
         if workgroup_shift < time_shift + LEAST_TIME_BITS {
-            return Err(FindingKind::Unsupported.because(format!(
+            return Err(Cause::Unsupported.because(format!(
                 "{workgroups} workgroups are more than `sim` can check for this kernel"
             )));
         }

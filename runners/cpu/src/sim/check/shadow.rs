@@ -9,9 +9,9 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use bytemuck::Zeroable;
+use results::Finding;
 
 use super::record::{Kind, Viewpoint};
-use crate::Finding;
 use crate::lanes::lanes;
 use crate::memory::zeroed;
 use crate::sim::formula::Lanes;

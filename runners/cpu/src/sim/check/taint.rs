@@ -17,7 +17,7 @@ pub(crate) enum Holder {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) enum Cause {
+pub(crate) enum Origin {
     /// An `undef` or `poison` operand.
     #[default]
     Literal,
@@ -33,7 +33,7 @@ pub(crate) enum Cause {
     Unsampled,
 }
 
-impl Cause {
+impl Origin {
     /// The cause with the higher rank explains a value that has several.
     fn rank(self) -> u8 {
         match self {
@@ -50,7 +50,7 @@ impl Cause {
 pub(crate) struct Taint {
     pub bits: u64,
     pub pc: Pc,
-    pub cause: Cause,
+    pub cause: Origin,
 }
 
 impl Taint {
@@ -90,7 +90,7 @@ pub(crate) fn propagate(computation: &Computation, values: [u64; 4], taints: [Ta
             computation.evaluate([least(a, x), most(b, y), 0, 0])
                 ^ computation.evaluate([most(a, x), least(b, y), 0, 0])
         }
-        Spread::Frozen if matches!(all.cause, Cause::Unsampled) => all.bits,
+        Spread::Frozen if matches!(all.cause, Origin::Unsampled) => all.bits,
         Spread::Frozen => 0,
     };
     all.with_bits(bits & ones::<u64>(computation.width))

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use lowering::ir::{Block, Call, Function, Instruction, Opcode, Place, Value, ValueKind};
+use results::Cause;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::access::{Location, slot_name};
@@ -10,7 +11,6 @@ use super::emitter::{Scalar, Source};
 use super::instruction::unsupported_opcode;
 use super::layout::{Item, Layout};
 use super::shape::{self, Decoded, Unsupported};
-use crate::FindingKind;
 use crate::sim::program::{Action, Row, Signature, function_address};
 
 /// Interns the descriptions of where operations came from.
@@ -291,14 +291,14 @@ impl<'d, 'a, 'm> Body<'d, 'a, 'm> {
 
 impl<'m> Decoder<'_, 'm> {
     pub(super) fn give_up(&mut self, Unsupported(what): Unsupported) {
-        let finding = FindingKind::Unsupported
-            .because(format!("reaches {what}, which `sim` cannot execute,"));
+        let finding =
+            Cause::Unsupported.because(format!("reaches {what}, which `sim` cannot execute,"));
         self.emit.effect(Action::Stop(Box::new(finding)), &[]);
     }
 
     /// Stops the run; `what` follows the name of a thread.
     pub(super) fn fault(&mut self, what: &str) {
-        self.emit.effect(Action::Stop(Box::new(FindingKind::Fault.because(what))), &[]);
+        self.emit.effect(Action::Stop(Box::new(Cause::Fault.because(what))), &[]);
     }
 
     fn pass(&mut self, parts: &[Scalar]) {

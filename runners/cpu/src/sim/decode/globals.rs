@@ -1,8 +1,9 @@
 //! Global memory: the host's buffers, then the module's other variables.
 
+use device::Buffer;
 use lowering::Target;
 use lowering::ir::{Function, Module, Space, TypeKind, Value, ValueKind, Variable};
-use lowering::launch::Buffer;
+use results::{Cause, Finding};
 use rustc_hash::FxHashMap;
 
 use super::decoder::Decoder;
@@ -10,7 +11,6 @@ use super::lds::element_size;
 use super::shape::{Decoded, Unsupported};
 use crate::memory::{Object, Store};
 use crate::sim::program::LaunchObject;
-use crate::{Finding, FindingKind};
 
 /// The most bytes in one of the module's variables.
 const MAX_VARIABLE_BYTES: u64 = 1 << 32;
@@ -92,7 +92,7 @@ impl<'m> Globals<'m> {
                 .map(|variable| format!("`{}`", variable.display_name()))
                 .unwrap_or_default();
             if variable.is_some() && len > MAX_VARIABLE_BYTES {
-                return Err(FindingKind::Unsupported
+                return Err(Cause::Unsupported
                     .because(format!("{name} has more than {MAX_VARIABLE_BYTES} bytes")));
             }
             let mut object = Object::new(name, len, concurrent)?;
@@ -132,7 +132,7 @@ fn variable_of<'m>(module: &'m Module, buffer: &Buffer) -> Result<Option<Variabl
         )),
         found => Ok(found),
     }
-    .map_err(|why| FindingKind::Fault.because(why))
+    .map_err(|why| Cause::Fault.because(why))
 }
 
 impl<'m> Decoder<'_, 'm> {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use lowering::ir::{Function, Opcode, Place, Type};
+use results::{Cause, Finding};
 use rustc_hash::FxHashMap;
 
 use super::control::{Body, Places};
@@ -15,7 +16,6 @@ use super::shape::{self, Decoded, Unsupported};
 use crate::lanes::MAX_LANES;
 use crate::memory::address;
 use crate::sim::program::{Action, LaunchObject, Op, Pc, Program, Routine, Signature, SourceBlock};
-use crate::{Finding, FindingKind};
 
 /// The most operations in a program.
 const MAX_OPS: usize = 1 << 22;
@@ -28,8 +28,8 @@ pub(crate) fn decode_kernel(globals: &Globals<'_>, name: &str) -> Result<Program
     let (module, target) = (globals.module, globals.target);
     let kernel =
         module.function(name).filter(|function| function.is_kernel() && function.is_defined());
-    let kernel = kernel
-        .ok_or_else(|| FindingKind::Fault.because(format!("the module has no kernel `{name}`")))?;
+    let kernel =
+        kernel.ok_or_else(|| Cause::Fault.because(format!("the module has no kernel `{name}`")))?;
     let mut decoder = Decoder::new(target, globals);
     decoder.lds = Some(Lds::new(module, kernel, target.vendor()));
     let features = kernel.attributes(Place::Function).text("target-features").unwrap_or_default();
@@ -39,7 +39,7 @@ pub(crate) fn decode_kernel(globals: &Globals<'_>, name: &str) -> Result<Program
     let mut linker =
         Linker { decoder, code: Code::default(), argument_offsets: Vec::new(), argument_bytes: 0 };
     linker.link(kernel).map_err(|Unsupported(what)| {
-        FindingKind::Unsupported.because(format!("`sim` cannot execute {what}"))
+        Cause::Unsupported.because(format!("`sim` cannot execute {what}"))
     })
 }
 

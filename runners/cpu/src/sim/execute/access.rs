@@ -12,7 +12,7 @@ use crate::memory::Store;
 use crate::memory::address::{self, Region};
 use crate::sim::check::record::Kind;
 use crate::sim::check::shadow::Footprint;
-use crate::sim::check::taint::{Cause, Holder, Taint};
+use crate::sim::check::taint::{Holder, Origin, Taint};
 use crate::sim::formula::Lanes;
 use crate::sim::program::{Access, Reach, Row, slot};
 
@@ -209,13 +209,13 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     /// The taint of what is in memory.
     pub(super) fn stored_taint(&self, memory: &Memory, offset: u64, size: u32) -> Taint {
         if memory.is_uncertain.load(Relaxed) {
-            return self.taint(ones(8 * size), Cause::Unsampled);
+            return self.taint(ones(8 * size), Origin::Unsampled);
         }
         let store = &memory.object.store;
         let bits = if store.may_be_undefined() { store.undefined(offset, size) } else { 0 };
         self.taint(
             bits,
-            Cause::Memory {
+            Origin::Memory {
                 holder: memory.holder,
                 offset: offset + u64::from(bits.trailing_zeros() / 8),
             },
@@ -294,8 +294,8 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     ) -> Result<(), Stop> {
         match taint.cause {
             _ if taint.bits == 0 => memory.object.store.set_undefined(offset, size, 0),
-            Cause::Race { .. } => return Err(self.misuse(lane, taint, "stores")),
-            Cause::Unsampled => memory.is_uncertain.store(true, Relaxed),
+            Origin::Race { .. } => return Err(self.misuse(lane, taint, "stores")),
+            Origin::Unsampled => memory.is_uncertain.store(true, Relaxed),
             _ => {
                 memory.object.store.set_undefined(offset, size, taint.bits);
                 let first = offset + u64::from(taint.bits.trailing_zeros() / 8);

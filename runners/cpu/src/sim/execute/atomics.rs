@@ -1,11 +1,11 @@
 //! Atomic accesses and fences, and the order that they make.
 
 use lowering::ir::SyncScope;
+use results::Cause;
 
 use super::access::Target;
 use super::grid::Memory;
 use super::step::{Cpu, Stop};
-use crate::FindingKind;
 use crate::lanes::lanes;
 use crate::sim::check::ordering::{Fact, Graph, MAX_NODES, Observers, lock};
 use crate::sim::check::record::Kind;
@@ -214,7 +214,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         let mut graph = lock(&self.grid.graph);
         update(observers, &mut graph);
         if graph.is_full() {
-            return Err(FindingKind::Unsupported.because(format!("the launch synchronises through atomics or parts of waves more than the {MAX_NODES} times that `sim` can follow")).into());
+            return Err(Cause::Unsupported.because(format!("the launch synchronises through atomics or parts of waves more than the {MAX_NODES} times that `sim` can follow")).into());
         }
         Ok(())
     }

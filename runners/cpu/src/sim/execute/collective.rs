@@ -1,11 +1,12 @@
 //! Operations in which a wave's lanes wait for each other or exchange values.
 
+use results::Cause;
+
 use super::step::{Cpu, Stop};
 use super::strands::{State, Strand};
-use crate::FindingKind;
 use crate::arith::int::ones;
 use crate::lanes::{first_lane, lanes, lanes_where};
-use crate::sim::check::taint::{Cause, Taint};
+use crate::sim::check::taint::{Origin, Taint};
 use crate::sim::formula::Computation;
 use crate::sim::program::{Action, InactiveLane, Row};
 
@@ -19,7 +20,7 @@ impl Cpu<'_, '_> {
                 "takes part in a wave operation whose mask, {:#x}, leaves it out,",
                 named[lane]
             );
-            return Err(self.blame(lane, FindingKind::Barrier, &what));
+            return Err(self.blame(lane, Cause::Barrier, &what));
         }
         let needed = lanes(mask).fold(0, |needed, lane| needed | named[lane]) & self.wave.live;
         if needed & !mask != 0 {
@@ -80,9 +81,9 @@ impl Cpu<'_, '_> {
                 .unwrap_or(stuck);
             let waiter = self.waiter(stuck, "for lanes of its wave");
             let finding = match absent.state {
-                State::AtBarrier => FindingKind::Barrier
+                State::AtBarrier => Cause::Barrier
                     .because(format!("{waiter}, but {}", self.waiter(absent, "at the barrier"))),
-                _ => FindingKind::Unsupported.because(format!(
+                _ => Cause::Unsupported.because(format!(
                     "{waiter} and {}; `sim` cannot pair two different shuffles or votes",
                     self.waiter(absent, "too")
                 )),
@@ -127,7 +128,7 @@ impl Cpu<'_, '_> {
             let taint = match registers.first_taint(source, 1 << lane) {
                 Some((_, taint)) => taint.with_bits(ones(width)),
                 None if from.is_none() && inactive == InactiveLane::Undefined => {
-                    self.taint(ones(width), Cause::InactiveLane)
+                    self.taint(ones(width), Origin::InactiveLane)
                 }
                 None => registers.taint(row, from_lane),
             };

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use lowering::launch::Launch;
+use device::{Launch, Options};
+use results::{Cause, Finding};
 
 use super::overlays::{Rivals, rivals};
 use super::workgroup::Workgroup;
@@ -18,7 +19,6 @@ use crate::sim::check::shadow::Shadow;
 use crate::sim::check::taint::Holder;
 use crate::sim::formula::Lanes;
 use crate::sim::program::Program;
-use crate::{Finding, FindingKind, Options};
 
 /// The most bytes of an object for which the story of an undefined store is kept.
 const MAX_NOTES: usize = 1024;
@@ -156,7 +156,7 @@ impl<'a> Grid<'a> {
             scheduler.run(&self.plan.geometry, || Workgroup::new(&self)),
             lock(&self.held_back).take(),
         ) {
-            (Err(Halt::Found(finding)), Some(first)) if finding.kind != FindingKind::Race => {
+            (Err(Halt::Found(finding)), Some(first)) if finding.cause != Cause::Race => {
                 Err(first.into())
             }
             (Ok(()), Some(first)) => Err(first.into()),

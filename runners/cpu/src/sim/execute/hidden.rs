@@ -1,10 +1,10 @@
 //! The read-only memory that a launch comes with.
 
-use lowering::launch::Launch;
+use device::Launch;
+use results::{Cause, Finding};
 
 use crate::memory::{Object, address};
 use crate::sim::program::{LaunchObject, Program};
-use crate::{Finding, FindingKind};
 
 /// The objects of [`LaunchObject`], in its order. The launch's
 /// arguments point into the first `buffers` objects.
@@ -25,7 +25,7 @@ pub(crate) fn launch_objects(
 
 fn arguments(program: &Program, launch: &Launch, buffers: usize) -> Result<Vec<u8>, Finding> {
     let misfit = || {
-        FindingKind::Fault
+        Cause::Fault
             .because(format!("the arguments do not fit the parameters of `{}`", launch.kernel))
     };
     if launch.arguments.len() != program.argument_offsets.len() {

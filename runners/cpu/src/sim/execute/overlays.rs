@@ -4,10 +4,12 @@
 //! use from its first access to its last. Another may take its bytes only after a barrier that
 //! orders memory, and then the first must never come back.
 
+use device::Overlay;
+use results::Cause;
+
 use super::step::{Cpu, Stop};
 use crate::lanes::first_lane;
 use crate::sim::program::Program;
-use crate::{FindingKind, Overlay};
 
 /// For each LDS slot, the slots that share bytes with it.
 pub(super) type Rivals = Vec<Vec<usize>>;
@@ -56,6 +58,6 @@ impl Cpu<'_, '_> {
         };
         let [own, rival] = [slot, rival].map(|slot| &self.program.lds[slot].name);
         let does = format!("accesses {own} {when} {rival}, and the plan gives both the same bytes");
-        Err(self.blame(first_lane(mask), FindingKind::Overlay, &does))
+        Err(self.blame(first_lane(mask), Cause::Lds, &does))
     }
 }

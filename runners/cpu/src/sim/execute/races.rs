@@ -8,7 +8,7 @@ use crate::sim::check::lessons::{Lesson, Suspect};
 use crate::sim::check::ordering::lock;
 use crate::sim::check::record::{Event, Kind, Viewpoint};
 use crate::sim::check::shadow::{Conflict, Footprint, Refusal};
-use crate::sim::check::taint::{Cause, Holder};
+use crate::sim::check::taint::{Holder, Origin};
 use crate::sim::program::Row;
 
 impl Cpu<'_, '_> {
@@ -93,7 +93,7 @@ impl Cpu<'_, '_> {
                 let start = footprint.offsets[lane];
                 let bytes = (0..footprint.size)
                     .filter(|&byte| memory.shadow.granule_of(start + u64::from(byte)) == offset);
-                let cause = Cause::Race {
+                let cause = Origin::Race {
                     holder: memory.holder,
                     offset: offset.max(start),
                     own,
@@ -133,7 +133,7 @@ impl Cpu<'_, '_> {
                 {
                     let taint = self.taint(
                         ones::<u64>(8) << (8 * byte),
-                        Cause::Race { holder: memory.holder, offset, own, other },
+                        Origin::Race { holder: memory.holder, offset, own, other },
                     );
                     self.wave.registers.add_taint(out, lane, taint);
                     tainted |= 1 << lane;

@@ -1,12 +1,13 @@
 //! The words of the findings that a running strand can make.
 
+use results::{Cause, Finding};
+
 use super::grid::Memory;
 use super::step::{Cpu, Stop};
 use crate::memory::address::{self, Region};
 use crate::sim::check::record::Kind;
-use crate::sim::check::taint::{Cause, Holder, Taint};
+use crate::sim::check::taint::{Holder, Origin, Taint};
 use crate::sim::program::{Access, Reach, Row};
-use crate::{Finding, FindingKind};
 
 /// The most characters in the story of how an undefined value was passed on.
 const MAX_STORY: usize = 600;
@@ -25,7 +26,7 @@ impl Cpu<'_, '_> {
 
     /// A finding of the form "thread `does` at file:line".
     #[cold]
-    pub(super) fn blame(&self, lane: usize, kind: FindingKind, does: &str) -> Stop {
+    pub(super) fn blame(&self, lane: usize, kind: Cause, does: &str) -> Stop {
         kind.because(format!("{} {does} {}", self.thread_name(lane), self.place())).into()
     }
 
@@ -49,7 +50,7 @@ impl Cpu<'_, '_> {
         lane: usize,
         access: &Access,
         kind: Kind,
-        (finding, problem): (FindingKind, &str),
+        (finding, problem): (Cause, &str),
         what: &str,
     ) -> Stop {
         let (thread, size, plural) =
@@ -79,7 +80,7 @@ impl Cpu<'_, '_> {
             }
             _ => format!("from address {flat:#x}, which is near no buffer or variable"),
         };
-        self.bad_access(lane, access, kind, (FindingKind::OutOfBounds, "invalid address"), &what)
+        self.bad_access(lane, access, kind, (Cause::OutOfBounds, "invalid address"), &what)
     }
 
     /// An access that `memory` does not allow.
@@ -96,7 +97,7 @@ impl Cpu<'_, '_> {
         match &memory.flaw {
             Some(flaw) => self.blame(
                 lane,
-                FindingKind::Unsupported,
+                Cause::Unsupported,
                 &format!("{} {}, {flaw},", kind.verb(), object.name),
             ),
             None if kind.writes() && object.read_only && object.contains(offset, access.size) => {
@@ -104,7 +105,7 @@ impl Cpu<'_, '_> {
                     lane,
                     access,
                     kind,
-                    (FindingKind::Fault, "read-only memory"),
+                    (Cause::Fault, "read-only memory"),
                     &format!("in {}", object.describe(offset)),
                 )
             }
@@ -132,7 +133,7 @@ impl Cpu<'_, '_> {
         } else {
             ("out of bounds", format!("in {location}, but it has {len} bytes"))
         };
-        self.bad_access(lane, access, kind, (FindingKind::OutOfBounds, problem), &what)
+        self.bad_access(lane, access, kind, (Cause::OutOfBounds, problem), &what)
     }
 
     #[cold]
@@ -155,7 +156,7 @@ impl Cpu<'_, '_> {
             ""
         };
         let location = self.location(holder, offset as i64);
-        FindingKind::Race.because(format!(
+        Cause::Race.because(format!(
             "race on {location}: {other} and {own}, in no fixed order{sequel}{advice}"
         ))
     }
@@ -173,14 +174,14 @@ impl Cpu<'_, '_> {
     pub(super) fn misuse(&self, lane: usize, taint: Taint, purpose: &str) -> Stop {
         let (thread, place) = (self.thread_name(lane), self.place());
         let undefined = || {
-            FindingKind::Uninitialized.because(format!(
+            Cause::Uninitialized.because(format!(
                 "{thread} {purpose} an undefined value {place}: {}",
                 self.origin(taint)
             ))
         };
         match taint.cause {
-            Cause::Unsampled => Stop::Abandon,
-            Cause::Race { holder, offset, own, other } => self
+            Origin::Unsampled => Stop::Abandon,
+            Origin::Race { holder, offset, own, other } => self
                 .race(
                     holder,
                     offset,
@@ -189,7 +190,7 @@ impl Cpu<'_, '_> {
                     &format!("; {thread} {purpose} the value {place}"),
                 )
                 .into(),
-            Cause::Memory { holder: Holder::Global(_) | Holder::Lds(_), .. } => {
+            Origin::Memory { holder: Holder::Global(_) | Holder::Lds(_), .. } => {
                 Stop::HoldBack(Box::new(undefined()))
             }
             _ => undefined().into(),
@@ -209,11 +210,11 @@ impl Cpu<'_, '_> {
     fn origin(&self, taint: Taint) -> String {
         let place = self.program.place(taint.pc);
         match taint.cause {
-            Cause::Variable => {
+            Origin::Variable => {
                 format!("it comes from {}, which was never set", self.program.slot_name(taint.pc))
             }
-            Cause::InactiveLane => format!("it was read {place} from a lane that took no part"),
-            Cause::Memory { holder, offset } => {
+            Origin::InactiveLane => format!("it was read {place} from a lane that took no part"),
+            Origin::Memory { holder, offset } => {
                 let read =
                     format!("it was read {place} from {}", self.location(holder, offset as i64));
                 match self.memory(holder).and_then(|memory| memory.note_at(offset)) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::memory::Store;
-use crate::sim::check::taint::{Cause, Holder, Taint};
+use crate::sim::check::taint::{Holder, Origin, Taint};
 use crate::sim::program::{Pc, slot};
 
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ impl Stack {
             let never_written = Taint {
                 bits: 0,
                 pc,
-                cause: Cause::Memory { holder: Holder::Stack(slot.pc), offset: offset + byte },
+                cause: Origin::Memory { holder: Holder::Stack(slot.pc), offset: offset + byte },
             };
             self.taints
                 .get(&(at + byte))

@@ -1,5 +1,7 @@
 //! Executes one strand's operations.
 
+use results::{Cause, Finding};
+
 use super::grid::{Grid, Halt, Memory};
 use super::stack::Stack;
 use super::strands::{Frame, State, Strand};
@@ -8,9 +10,8 @@ use super::workgroup::Common;
 use crate::arith::int::ones;
 use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
 use crate::sim::check::lessons::Lesson;
-use crate::sim::check::taint::{Cause, Taint};
+use crate::sim::check::taint::{Origin, Taint};
 use crate::sim::program::{Action, LaunchObject, Pc, Program, Row, Signature, Special, slot};
-use crate::{Finding, FindingKind};
 
 /// The stack that both vendors' runtimes give a thread without being asked.
 const DEFAULT_STACK_BYTES: u32 = 1024;
@@ -111,7 +112,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
                 }
                 Action::RequireNonZero => self.require_divisor(a)?,
                 Action::Stop(finding) => {
-                    return Err(self.blame(first_lane(mask), finding.kind, &finding.message));
+                    return Err(self.blame(first_lane(mask), finding.cause, &finding.message));
                 }
 
                 Action::Load(access) => self.load(access, out, a, mask)?,
@@ -180,13 +181,13 @@ impl<'s, 'a> Cpu<'s, 'a> {
     }
 
     /// A taint that the current operation causes.
-    pub(super) fn taint(&self, bits: u64, cause: Cause) -> Taint {
+    pub(super) fn taint(&self, bits: u64, cause: Origin) -> Taint {
         Taint { bits, pc: self.strand.pc, cause }
     }
 
     fn undefine(&mut self, out: Row, width: u32, is_variable: bool) {
         let taint =
-            self.taint(ones(width), if is_variable { Cause::Variable } else { Cause::Literal });
+            self.taint(ones(width), if is_variable { Origin::Variable } else { Origin::Literal });
         self.broadcast(out, 0);
         lanes(self.strand.mask).for_each(|lane| self.wave.registers.add_taint(out, lane, taint));
     }
@@ -221,7 +222,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
         };
         Err(match self.wave.registers.first_taint(divisor, 1 << lane) {
             Some((lane, taint)) => self.misuse(lane, taint, "divides by"),
-            None => self.blame(lane, FindingKind::Fault, "divides by zero"),
+            None => self.blame(lane, Cause::Fault, "divides by zero"),
         })
     }
 
@@ -289,14 +290,14 @@ impl<'s, 'a> Cpu<'s, 'a> {
         let Some(routine) = program.routine_at(address) else {
             return Err(self.blame(
                 lane,
-                FindingKind::Fault,
+                Cause::Fault,
                 &format!("calls {address:#x}, which is no function of this module,"),
             ));
         };
         if routine.signature != signature {
             return Err(self.blame(
                 lane,
-                FindingKind::Fault,
+                Cause::Fault,
                 &format!("calls `{}` as a function of another type", routine.name),
             ));
         }
@@ -309,7 +310,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
         if end > MAX_ROWS {
             return Err(self.blame(
                 lane,
-                FindingKind::Fault,
+                Cause::Fault,
                 &format!("overflows its stack, {} calls deep,", frames.len()),
             ));
         }
@@ -334,7 +335,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
         if total > limit.into() {
             return Err(self.blame(
                 lane,
-                FindingKind::Fault,
+                Cause::Fault,
                 &format!("overflows its stack of {limit} bytes, {depth} calls deep,"),
             ));
         }
@@ -355,7 +356,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
                     slot::MAX_BYTES,
                     slot::COUNT - 1
                 );
-                return Err(self.blame(lane, FindingKind::Fault, &what));
+                return Err(self.blame(lane, Cause::Fault, &what));
             };
             self.wave.registers.overwrite(out, 1 << lane)[lane] = offset;
         }

@@ -3,12 +3,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use itertools::Itertools;
+use results::Cause;
 
 use super::registers::Registers;
 use super::stack::Stack;
 use super::step::{Cpu, Stop};
 use super::strands::{State, Strand, Strands};
-use crate::FindingKind;
 use crate::arith::int::ones;
 use crate::lanes::{first_lane, lanes_where};
 use crate::sim::check::ordering::lock;
@@ -211,7 +211,7 @@ impl Cpu<'_, '_> {
                 } else {
                     (second, first)
                 };
-                Err(FindingKind::Barrier
+                Err(Cause::Barrier
                     .because(format!(
                         "{}, but {}",
                         self.waiter(first, "at the barrier"),
@@ -254,7 +254,7 @@ impl Cpu<'_, '_> {
         };
         let (waiter, thread) =
             (self.waiter(waiting, "at the barrier"), self.thread_name(first_lane(lanes)));
-        Err(FindingKind::Barrier
+        Err(Cause::Barrier
             .because(format!(
                 "{waiter}, but {thread} skips it and goes on to {goes_on_to} {}",
                 self.place()

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use itertools::Itertools;
+use results::{Cause, Finding};
 
 use super::grid::{Grid, Halt, Memory};
 use super::overlays::Tenancy;
@@ -13,7 +14,6 @@ use crate::schedule::{self, Turn, wave_order};
 use crate::sim::check::ordering::{Observers, lock};
 use crate::sim::check::shadow::Conflict;
 use crate::sim::check::taint::Holder;
-use crate::{Finding, FindingKind};
 
 /// How often each wave runs in a turn.
 const ROUNDS_PER_TURN: u32 = 32;
@@ -53,7 +53,7 @@ impl Common {
                 "a workgroup synchronises more than {} times, which is all that `sim` can check in a grid of this size",
                 self.time
             );
-            return Err(FindingKind::Unsupported.because(message));
+            return Err(Cause::Unsupported.because(message));
         }
         self.time += 1;
         Ok(self.time)

@@ -1,26 +1,31 @@
-//! How to run, and how much was run.
+//! How to run, beyond what the launches say.
 
 use std::time::Instant;
 
-/// The limits of one run.
-#[derive(Clone, Debug)]
+use serde::{Deserialize, Serialize};
+
+/// The limits and the checks of one run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Options {
-    /// When to give up with [`FindingKind::Timeout`](crate::FindingKind::Timeout).
+    /// When a device that can give up should, saying where the kernel is.
+    #[serde(skip)]
     pub deadline: Option<Instant>,
-    /// Decides the order in which a workgroup's waves take turns.
+    /// Decides the order in which waves take turns on a CPU device.
     pub seed: u64,
-    /// A launch of more threads than this runs only its first and last workgroups.
+    /// A launch of more threads than this runs only a sample of its workgroups.
     pub sample_above: Option<u64>,
     /// The CPU threads that the run may use.
     pub threads: usize,
-    /// Whether `sim` looks for races.
+    /// Whether a race is a finding.
     pub check_races: bool,
-    /// An LDS plan that `sim` checks against the unlowered module.
+    /// An LDS plan to check the unlowered module against.
     pub overlays: Vec<Overlay>,
+    /// How many more times a GPU runs the launches, timing each.
+    pub timed_runs: usize,
 }
 
 /// Two LDS variables that are to share bytes in one kernel.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Overlay {
     /// The kernel's symbol.
     pub kernel: String,
@@ -37,15 +42,7 @@ impl Default for Options {
             threads: 1,
             check_races: true,
             overlays: Vec::new(),
+            timed_runs: 0,
         }
     }
-}
-
-/// How much of the launches was run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Coverage {
-    /// Every workgroup.
-    Whole,
-    /// Some workgroups only, so the buffers do not hold the real results.
-    Sampled,
 }

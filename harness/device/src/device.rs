@@ -1,12 +1,13 @@
-//! What the harness needs of anything that runs kernels.
+//! Finding devices, and what they are asked to run.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
-use lowering::launch::{Buffer, Launch};
 use lowering::{Target, Toolchain};
-use results::{Cause, DeviceRecord};
+use results::{DeviceRecord, Finding};
 use serde::{Deserialize, Serialize};
+
+use crate::launch::{Buffer, Launch};
+use crate::options::Options;
 
 /// A kind of device, such as `cuda`.
 pub struct DeviceType {
@@ -15,7 +16,7 @@ pub struct DeviceType {
     /// The devices of this kind on this machine, or why there are none.
     pub find: fn(&Toolchain) -> Result<Vec<DeviceInfo>, String>,
     /// Gets one of them ready. It is kept from case to case.
-    pub open: fn(&DeviceInfo) -> Result<Box<dyn Device>, Failure>,
+    pub open: fn(&DeviceInfo) -> Result<Box<dyn Device>, Finding>,
 }
 
 /// What looking for one kind of device found.
@@ -84,32 +85,13 @@ pub struct Code {
     pub ptx: Option<String>,
 }
 
-/// How to run, beyond what the launches say.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Mode {
-    /// Orders the waves on a CPU device.
-    pub schedule: u64,
-    /// Whether a race is a finding.
-    pub check_races: bool,
-    /// What to check an unlowered module against.
-    pub overlays: Vec<crate::Overlay>,
-    /// The threads of one launch past which a sample of the workgroups will do.
-    pub sample_above: Option<u64>,
-    /// How many more times a GPU runs the launches, timing each.
-    pub timed_runs: usize,
-    /// The CPU threads that the device may use.
-    pub threads: usize,
-}
-
 /// One run of a test's launches.
 pub struct Execution<'a> {
     pub code: &'a Code,
     /// The device leaves the final contents in those that are `read_back`.
     pub buffers: &'a mut [Buffer],
     pub launches: &'a [Launch],
-    pub mode: &'a Mode,
-    /// When a device that can give up should, saying where the kernel is. Later it is killed.
-    pub deadline: Instant,
+    pub options: &'a Options,
 }
 
 /// What a device saw, besides the buffers.
@@ -123,21 +105,8 @@ pub struct Observed {
     pub sampled: bool,
 }
 
-/// A check that did not hold.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Failure {
-    pub cause: Cause,
-    pub message: String,
-}
-
-impl Failure {
-    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into() }
-    }
-}
-
 /// Something that runs kernels.
 pub trait Device {
-    /// Runs the launches in order. After a [`Cause::Fault`] on a GPU, its process is not used again.
-    fn execute(&mut self, execution: Execution<'_>) -> Result<Observed, Failure>;
+    /// Runs the launches in order. After a fault on a GPU, its process is not used again.
+    fn execute(&mut self, execution: Execution<'_>) -> Result<Observed, Finding>;
 }

@@ -8,6 +8,7 @@ use std::cmp::Ordering;
 use half::{bf16, f16};
 use num_traits::Float;
 
+use super::encoding::power_of_two;
 use super::int::{self, Word};
 
 /// A floating-point format.
@@ -122,7 +123,7 @@ pub(crate) fn fma_directed(a: u64, b: u64, c: u64, toward_zero: bool) -> u64 {
 
 /// `a × b + c` rounded to odd, for formats whose products are exact as doubles.
 #[inline]
-fn odd_fma<F: Format>(a: u64, b: u64, c: u64) -> f64 {
+pub(super) fn odd_fma<F: Format>(a: u64, b: u64, c: u64) -> f64 {
     let (product, addend) = (F::widen(a) * F::widen(b), F::widen(c));
     let sum = product + addend;
     let absorbed = sum - product;
@@ -135,8 +136,7 @@ pub(crate) fn ldexp<F: Format>(a: u64, exponent: i64) -> u64 {
     let (fraction, own) = frexp::<F>(a);
     let total = exponent.saturating_add(own).clamp(-2000, 2000);
     // Only the second factor can leave the normal range, so there is one rounding.
-    let power = |exponent: i64| f64::from_bits(((exponent + 1023) as u64) << 52);
-    F::round(F::widen(fraction) * power(total / 2) * power(total - total / 2))
+    F::round(F::widen(fraction) * power_of_two(total / 2) * power_of_two(total - total / 2))
 }
 
 /// A fraction in [0.5, 1) and the power of two that scales it to `a`.

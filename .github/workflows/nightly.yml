@@ -24,7 +24,7 @@ jobs:
     runs-on: [self-hosted, linux, "${{ matrix.runner }}"]
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       # The device is named, so a runner that has lost its GPU fails and does not fall back to the CPU.
       - name: Run the suites
         env:
@@ -35,7 +35,7 @@ jobs:
           scripts/wavecheck --suite lds --suite addrspace --suite field --suite footprint --suite perf \
             --target native --device "$DEVICE" --shard "$SHARD" --repeat 3 --bench \
             --artifacts out/failed --json "out/$DEVICE-${SHARD%/*}.json"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ strategy.job-index }}
@@ -50,13 +50,13 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: Swatinem/rust-cache@v2
       - name: Try new random programs
         env:
           SHARD: ${{ matrix.shard }}
         run: scripts/wavecheck fuzz --seed "$GITHUB_RUN_NUMBER" --time 1200 --shard "$SHARD"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: failure()
         with:
           name: fuzz-failures-${{ strategy.job-index }}
@@ -69,14 +69,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
       - uses: Swatinem/rust-cache@v2
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           path: out
           merge-multiple: true
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: nights
           key: nights-${{ github.run_id }}-${{ github.run_attempt }}
@@ -86,12 +86,12 @@ jobs:
       - name: Show the summary
         if: ${{ !cancelled() && hashFiles('out/report/summary.md') != '' }}
         run: cat out/report/summary.md >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: ${{ !cancelled() }}
         with:
           path: nights
           key: nights-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: report

@@ -192,7 +192,7 @@ impl Selection {
             .devices
             .iter()
             .filter(|device| self.only.as_ref().is_none_or(|name| *name == device.name));
-        let able = allowed.clone().find(|device| device.targets.contains(&target));
+        let able = allowed.clone().find(|device| device.can_load(target));
         able.or_else(|| allowed.next()).ok_or_else(|| Mistake::new("there is no device to run on"))
     }
 }
@@ -210,10 +210,10 @@ impl Case<'_> {
 
     /// Asks `question` of what is true of this case.
     pub(crate) fn with_facts<T>(&self, question: impl FnOnce(&Facts<'_>) -> T) -> T {
-        let lowering = self.lowering.to_string();
+        let (target, lowering) = (self.target.to_string(), self.lowering.to_string());
         question(&Facts {
             axes: [
-                self.target.name(),
+                &target,
                 &lowering,
                 self.opt.name(),
                 self.toolchain.label(),

@@ -58,7 +58,8 @@ pub use survey::{Reach, survey};
 pub use target::{OptLevel, Target, Vendor};
 pub use toolchain::{
     ArgumentMetadata, Artifact, Build, Driver, FrontEndOutput, KernelMetadata, LdsUsage, Memo,
-    Overrides, Source, Tool, Toolchain, function_listing, kernel_metadata,
+    Overrides, PtxFunctions, Source, Tool, Toolchain, function_listing, kernel_metadata,
+    rocm_folders,
 };
 pub use usage::Usage;
 

@@ -18,6 +18,8 @@ const ROCM_7: System = ("7.1", "gfx1201");
 
 const KERNELS: &str = r#"
 __device__ int total;
+static __device__ int calls;
+extern __shared__ volatile int staged[];
 __device__ __noinline__ int depth(int n) {
   volatile int kept = n;
   return n ? (depth(n - 1) ^ 1) + (kept > 0) : 0;
@@ -25,7 +27,9 @@ __device__ __noinline__ int depth(int n) {
 extern "C" __global__ void put(int* out, int at) { out[at] = 7; }
 extern "C" __global__ void spin(volatile int* out, int) { while (out[0] == 0) {} }
 extern "C" __global__ void recurse(int* out, int n) { out[0] = depth(n); }
-extern "C" __global__ void count() { atomicAdd(&total, gridDim.x); }
+extern "C" __global__ void count() { atomicAdd(&total, gridDim.x), calls++; }
+extern "C" __global__ void stage(int* out, int at) { staged[at] = blockDim.x, out[0] = staged[0]; }
+extern "C" __global__ void call_host(int* out, int) { *out = ((long*)__builtin_amdgcn_implicitarg_ptr())[10]; }
 "#;
 
 /// Installs the stand-in as that version's library, without the functions that came later.
@@ -188,4 +192,37 @@ fn the_stack_is_set_to_what_the_launch_asks_for_up_to_the_runtimes_limit() {
     };
     assert_passes(between_good_cases(ROCM_7, &recursion(131_072)));
     assert_fails(between_good_cases(ROCM_7, &recursion(1024)), Cause::Fault, "hipError");
+}
+
+#[test]
+fn only_a_kernel_that_reads_the_hostcall_buffer_asks_for_one() {
+    // Unoptimised, and beside `call_host`.
+    assert_passes(between_good_cases(ROCM_6_3, &format!("matrix: {{ opt: O0 }}, {}", args(7, 0))));
+    let changes = format!("kernel: call_host, {}", args(0, 0));
+    assert_fails(between_good_cases(ROCM_6_3, &changes), Cause::Fault, "without PCIe atomics");
+}
+
+#[test]
+fn rocm_6_0_runs_a_kernel_with_dynamic_lds() {
+    let launch = "launch: { grid: 1, block: 1, dynamic_lds: 4 }";
+    assert_passes(between_good_cases(
+        ROCM_6_0,
+        &format!("kernel: stage, {launch}, {}", args(1, 0)),
+    ));
+}
+
+#[test]
+fn a_static_variable_is_found() {
+    let changes =
+        "kernel: count, args: [], globals: { calls: { type: i32, len: 1, init: 4, expect: 5 } }";
+    assert_passes(between_good_cases(ROCM_6_3, changes));
+}
+
+#[test]
+fn a_target_id_runs_only_on_a_gpu_in_that_mode() {
+    let project = Project::new(&[]);
+    let targets = "--target gfx942:xnack-,gfx942:xnack+";
+    let cases = "--suite lds --filter lds/cube --lowering vendor --opt O2";
+    run(&project, ROCM_6_3, &format!("{cases} {targets} --device hip"))
+        .expect(0, &["1 pass, 1 skip", "cannot load gfx942:xnack+"]);
 }

@@ -56,6 +56,11 @@ impl DeviceInfo {
         Self { name: name.to_owned(), targets: targets.collect(), gpu: None }
     }
 
+    /// Whether it can run code for `target`.
+    pub fn can_load(&self, target: Target) -> bool {
+        self.targets.iter().any(|&own| target.runs_on(own))
+    }
+
     /// The GPU's model.
     pub fn model(&self) -> Option<String> {
         self.gpu.as_ref().map(|gpu| gpu.model.clone())

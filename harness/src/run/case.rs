@@ -81,7 +81,7 @@ impl<'a> Runner<'a> {
     ) -> Result<(), Halt> {
         let case @ &Case { variant, device, target, .. } = planned.case;
         let has_launches = !variant.program.steps.is_empty();
-        if has_launches && !device.targets.contains(&target) {
+        if has_launches && !device.can_load(target) {
             let model = device.model().map(|model| format!(" ({model})")).unwrap_or_default();
             return Err(Halt::Skip(format!("{}{model} cannot load {target} code", device.name)));
         }

@@ -58,6 +58,10 @@ impl When {
                     matches(version)
                         || version.match_indices('.').any(|(dot, _)| matches(&version[..dot]))
                 }
+                // `target: gfx90a` is that processor in any mode.
+                Some(id) if key == "target" => {
+                    matches(id) || id.split(':').next().is_some_and(matches)
+                }
                 Some(value) => matches(value),
                 None => facts.params.get(key).is_some_and(|value| matches(&value.to_string())),
             }

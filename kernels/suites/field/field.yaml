@@ -1,6 +1,5 @@
 # Small kernels modelled on faults reported against LDS lowering and address-space inference.
 # The `xfail` entries come from what LLVM 22.1.8 prints or emits, and from each strategy's nature.
-# Those on the budget tests assume 64 KiB of LDS.
 name: field
 matrix:
   target: [gfx942, gfx1100]
@@ -27,7 +26,7 @@ tests:
       - { when: { lowering: full }, max: 40960 }
       - { when: { lowering: [lds-args, lds-pointer] }, max: 40960 + 64 }
     xfail:
-      - { when: { lowering: lds-module }, cause: compile, reason: "one struct holds both arrays" }
+      - { when: { lowering: lds-module, target: &64-kib ["gfx90?", gfx942, "gfx1*"] }, cause: compile, reason: "one struct holds both arrays" }
   - name: budget-disjoint-callees-west
     source: budget_disjoint_callees.ll
     kernel: k_west
@@ -38,7 +37,7 @@ tests:
       - { when: { lowering: full }, max: 40960 }
       - { when: { lowering: [lds-args, lds-pointer] }, max: 40960 + 64 }
     xfail:
-      - { when: { lowering: lds-module }, cause: compile, reason: "one struct holds both arrays" }
+      - { when: { lowering: lds-module, target: *64-kib }, cause: compile, reason: "one struct holds both arrays" }
   - name: budget-disjoint-callees-plain
     source: budget_disjoint_callees.ll
     kernel: k_plain
@@ -48,7 +47,7 @@ tests:
     lds:
       - { max: 0 }
     xfail:
-      - { when: { lowering: lds-module }, cause: compile, reason: "one struct holds both arrays" }
+      - { when: { lowering: lds-module, target: *64-kib }, cause: compile, reason: "one struct holds both arrays" }
   - name: budget-exact-fit
     source: budget_exact_fit.ll
     kernel: k_full
@@ -58,8 +57,8 @@ tests:
     lds:
       - { when: { lowering: full }, max: 65536 }
     xfail:
-      - { when: { lowering: vendor }, cause: compile, reason: "LLVM 22 raises the alignments past the limit" }
-      - { when: { lowering: lds-pointer }, cause: compile, reason: "no room is left for the slots" }
+      - { when: { lowering: vendor, target: *64-kib }, cause: compile, reason: "LLVM 22 raises the alignments past the limit" }
+      - { when: { lowering: lds-pointer, target: *64-kib }, cause: compile, reason: "no room is left for the slots" }
   - name: budget-indirect-by-type-one
     source: budget_indirect_by_type.ll
     kernel: k_one
@@ -70,8 +69,8 @@ tests:
       - { when: { lowering: full }, max: 40960 }
       - { when: { lowering: [lds-args, lds-pointer] }, max: 40960 + 64 }
     xfail:
-      - { when: { lowering: vendor }, cause: compile, reason: "LLVM 22 charges both arrays to both kernels" }
-      - { when: { lowering: lds-module }, cause: compile, reason: "one struct holds both arrays" }
+      - { when: { lowering: vendor, target: *64-kib }, cause: compile, reason: "LLVM 22 charges both arrays to both kernels" }
+      - { when: { lowering: lds-module, target: *64-kib }, cause: compile, reason: "one struct holds both arrays" }
   - name: budget-indirect-by-type-two
     source: budget_indirect_by_type.ll
     kernel: k_two
@@ -82,8 +81,8 @@ tests:
       - { when: { lowering: full }, max: 40960 }
       - { when: { lowering: [lds-args, lds-pointer] }, max: 40960 + 64 }
     xfail:
-      - { when: { lowering: vendor }, cause: compile, reason: "LLVM 22 charges both arrays to both kernels" }
-      - { when: { lowering: lds-module }, cause: compile, reason: "one struct holds both arrays" }
+      - { when: { lowering: vendor, target: *64-kib }, cause: compile, reason: "LLVM 22 charges both arrays to both kernels" }
+      - { when: { lowering: lds-module, target: *64-kib }, cause: compile, reason: "one struct holds both arrays" }
   - name: dynamic-lds-two-views-small
     source: dynamic_lds_two_views.ll
     kernel: k_small
@@ -272,4 +271,4 @@ tests:
       - { name: start, type: u32, value: 10 }
       - { name: steps, type: u32, value: 2 }
     xfail:
-      - { when: { opt: [O1, O2, O3] }, cause: mismatch, reason: "LLVM 22 confuses two activations of a recursive function" }
+      - { when: { target: "gfx*", opt: [O1, O2, O3] }, cause: mismatch, reason: "LLVM 22 confuses two activations of a recursive function" }

@@ -1,6 +1,7 @@
 //! Symbols: what functions, variables and aliases share, and global variables themselves.
 
 use inkwell::llvm_sys::LLVMLinkage::{self, *};
+use inkwell::llvm_sys::LLVMVisibility;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMMetadataRef;
 
@@ -59,6 +60,15 @@ impl<'m> Symbol<'m> {
         };
         // SAFETY: the value is a symbol.
         unsafe { LLVMSetLinkage(self.raw, linkage) }
+    }
+
+    /// Lets the host find the symbol, without letting another module replace it.
+    pub(crate) fn export(self) {
+        if self.is_local() {
+            self.set_linkage(Linkage::External);
+        }
+        // SAFETY: the value is a symbol.
+        unsafe { LLVMSetVisibility(self.raw, LLVMVisibility::LLVMProtectedVisibility) }
     }
 
     /// The type of a variable's contents, or of a function.

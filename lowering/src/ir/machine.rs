@@ -47,7 +47,9 @@ impl Machine {
             OptLevel::O2 => OptimizationLevel::Default,
             OptLevel::O3 => OptimizationLevel::Aggressive,
         };
-        let features = target.ptx_feature().unwrap_or_default();
+        let ptx = target.ptx_feature();
+        let modes = target.features().map(str::to_owned);
+        let features = ptx.into_iter().chain(modes).collect::<Vec<_>>().join(",");
         let machine = inkwell::targets::Target::from_triple(&triple)
             .ok()
             .and_then(|found| {

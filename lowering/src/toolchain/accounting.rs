@@ -1,16 +1,17 @@
 //! Whether the LDS in the machine code is the LDS that a lowering planned.
 //!
 //! The two can differ for reasons that are no fault of the plan. The AMDGPU back end moves allocas
-//! into LDS behind the planned bytes. `ptxas` drops a symbol whose uses it has optimised away,
+//! into LDS behind the planned bytes. The NVPTX back end may drop every use of a symbol. `ptxas`
 //! charges the common block to kernels that take a function's address, and pads every kernel in
 //! a module that has a dynamic array.
 
-use std::collections::BTreeMap;
-
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::Context;
+use super::PtxFunctions;
+use super::artifact::MachineCode;
+use crate::analysis::{Context, LdsVariable};
 use crate::ir::{Module, Opcode};
 use crate::layout::{Extent, Plan};
 use crate::rewrite::placed_marker;
@@ -51,31 +52,39 @@ impl<'a, 'm> Accountant<'a, 'm> {
     }
 
     /// Sets each kernel's planned bytes beside those that were reported.
-    pub(super) fn audit(&self, lds: &mut BTreeMap<String, LdsUsage>) {
-        let graph = &self.context.graph;
+    pub(super) fn audit(&self, MachineCode { lds, assembly, .. }: &mut MachineCode) {
+        let Context { graph, target, .. } = &self.context;
+        let ptx = assembly.as_deref().filter(|_| target.vendor() == Vendor::Nvidia);
+        let functions = PtxFunctions::of(ptx.unwrap_or_default());
         for (position, &kernel) in graph.kernels.iter().enumerate() {
             let symbol = graph.functions[kernel].name();
             let planned = self.plan.get(&symbol).map(|kernel| kernel.bytes);
+            let named = functions.names_reached_by(&symbol);
             let usage = lds.entry(symbol).or_insert(LdsUsage::UNKNOWN);
             let agrees = usage
                 .reported
-                .is_none_or(|bytes| self.agrees(position, planned.unwrap_or(0), bytes));
+                .is_none_or(|bytes| self.agrees(position, planned.unwrap_or(0), bytes, &named));
             *usage = LdsUsage { planned, agrees, ..*usage };
         }
     }
 
     /// Whether `reported` bytes are what the plan for the kernel at `position` comes to.
-    fn agrees(&self, position: usize, planned: u64, reported: u64) -> bool {
+    /// `named` is what the kernel's PTX names.
+    fn agrees(
+        &self,
+        position: usize,
+        planned: u64,
+        reported: u64,
+        named: &FxHashSet<&str>,
+    ) -> bool {
         let Context { uses, target, .. } = &self.context;
         let is_placed = |variable: crate::ir::Variable<'_>| {
             variable.metadata_numbers(placed_marker(target.vendor())).is_some()
         };
         let (dynamic, fixed): (Vec<_>, Vec<_>) =
             uses.variables.iter().partition(|each| each.is_dynamic());
-        let extent = |each: &&crate::analysis::LdsVariable<'_>| Extent {
-            size: each.size,
-            alignment: each.alignment,
-        };
+        let extent =
+            |each: &&LdsVariable<'_>| Extent { size: each.size, alignment: each.alignment };
         match target.vendor() {
             Vendor::Amd if self.may_have_grown => reported >= planned,
             Vendor::Amd => {
@@ -90,28 +99,20 @@ impl<'a, 'm> Accountant<'a, 'm> {
                     .map(|each| each.alignment.max(DYNAMIC_ALIGNMENT))
                     .max()
                     .unwrap_or(1);
-                let common = fixed
-                    .iter()
-                    .filter(|each| each.variable.name() == "__lds_common")
-                    .map(extent)
-                    .collect_vec();
-                let frame = fixed
-                    .iter()
-                    .filter(|each| {
-                        each.kernels.contains(position) && each.variable.name() != "__lds_common"
-                    })
-                    .map(extent);
-                let is_planned = |symbols: &Vec<Extent>| {
-                    symbols.iter().map(|symbol| symbol.size).sum::<u64>()
-                        <= planned + common.first().map_or(0, |block| block.size)
-                };
-                common
-                    .iter()
-                    .copied()
-                    .chain(frame.take(1))
-                    .powerset()
-                    .filter(is_planned)
-                    .any(|symbols| fits(0, &symbols, rounding, reported))
+                let (common, frames): (Vec<&&LdsVariable<'_>>, Vec<_>) =
+                    fixed.iter().partition(|each| each.variable.name() == "__lds_common");
+                let frame = frames.into_iter().find(|each| each.kernels.contains(position));
+                let most = planned + common.first().map_or(0, |block| block.size);
+                let (certain, possible): (Vec<_>, Vec<_>) = common
+                    .into_iter()
+                    .chain(frame)
+                    // PTX spells a dot in a symbol `_$_`.
+                    .partition(|each| named.contains(&*each.variable.name().replace('.', "_$_")));
+                possible.into_iter().powerset().any(|charged| {
+                    let symbols = certain.iter().copied().chain(charged).map(extent).collect_vec();
+                    symbols.iter().map(|symbol| symbol.size).sum::<u64>() <= most
+                        && fits(0, &symbols, rounding, reported)
+                })
             }
         }
     }

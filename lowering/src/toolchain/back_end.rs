@@ -8,7 +8,7 @@ use super::accounting::Accountant;
 use super::artifact::MachineCode;
 use super::memo::Forgetful;
 use super::tool::Scratch;
-use super::{Artifact, Driver, Memo, Tool, Toolchain};
+use super::{Artifact, Driver, Memo, Tool, Toolchain, runtime_needs};
 use crate::ir::{Machine, Module};
 use crate::{Error, Interface, Lowering, OptLevel, Plan, Target, Vendor};
 
@@ -108,6 +108,9 @@ impl Toolchain {
         let settings = Build { lowering: Lowering::default(), ..build.clone() };
         let inputs = ("back end", module.text(), untouched.map(Bytes::new), planned, settings);
         let mut code = memo.get_or(&inputs, || {
+            if build.target.vendor() == Vendor::Amd {
+                runtime_needs::meet(&module, build.target);
+            }
             let generated = match untouched {
                 Some(ir) => self.generate_by_llc(ir, build)?,
                 None if self.uses_llc() => self.generate_by_llc(&module.bitcode(), build)?,
@@ -115,7 +118,7 @@ impl Toolchain {
             };
             let mut code = self.assemble(generated, build, memo)?;
             if let Some(plan) = &plan {
-                Accountant::new(plan, &module, build.target, self.uses_llc()).audit(&mut code.lds);
+                Accountant::new(plan, &module, build.target, self.uses_llc()).audit(&mut code);
             }
             Ok(MachineCode { warnings: module.take_warnings(), ..code })
         })?;
@@ -143,7 +146,9 @@ impl Toolchain {
                 driver.tool().name()
             ))),
             Driver::Nvcc => {
-                self.assemble(Generated { object: None, assembly: Some(lossy(code)) }, build, memo)
+                // nvcc's `-O` is for the host, and it leaves `ptxas` at its default.
+                let build = Build { opt: OptLevel::O3, ..build.clone() };
+                self.assemble(Generated { object: None, assembly: Some(lossy(code)) }, &build, memo)
             }
             _ => MachineCode::of_code_object(code.to_vec(), None),
         }

@@ -150,6 +150,7 @@ impl Toolchain {
             .iter()
             .map(String::as_str)
             .filter(move |feature| feature.contains("ptx") == is_nvidia)
+            .chain(target.features().map(|feature| -> &str { feature }))
     }
 
     pub(super) fn wave_size(&self, target: Target) -> u32 {

@@ -19,6 +19,9 @@ pub struct KernelMetadata {
     /// The bytes of stack that the compiler could count.
     #[serde(rename = ".private_segment_fixed_size")]
     pub stack_bytes: u64,
+    /// Whether it may need more stack, through recursion, an indirect call or `alloca`.
+    #[serde(rename = ".uses_dynamic_stack", default)]
+    pub has_dynamic_stack: bool,
     /// The bytes of all arguments, hidden ones included.
     #[serde(rename = ".kernarg_segment_size")]
     pub argument_bytes: usize,
@@ -48,6 +51,11 @@ impl KernelMetadata {
     /// The arguments that the host passes. The runtime fills in the others.
     pub fn explicit_arguments(&self) -> impl Iterator<Item = &ArgumentMetadata> {
         self.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"))
+    }
+
+    /// Whether it has an argument of that kind.
+    pub fn takes(&self, kind: &str) -> bool {
+        self.arguments.iter().any(|argument| argument.kind == kind)
     }
 
     /// The bytes of all arguments: each of the `explicit` ones at its offset, and zeros elsewhere.

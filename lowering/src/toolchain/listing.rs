@@ -29,7 +29,7 @@ pub fn function_listing<'a>(assembly: &'a str, name: &str) -> Option<Vec<&'a str
 }
 
 /// The symbol of an AMD label that is not local, or of a PTX function's header.
-fn symbol_started_by(line: &str) -> Option<&str> {
+pub(super) fn symbol_started_by(line: &str) -> Option<&str> {
     if line.starts_with('.')
         && line.split_whitespace().any(|word| word == ".func" || word == ".entry")
     {

@@ -72,7 +72,10 @@ impl Toolchain {
         self.run(tool, |command| {
             command
                 .current_dir(scratch.path())
-                .args([format!("-mtriple={}", target.vendor().triple()), format!("-mcpu={target}")])
+                .args([
+                    format!("-mtriple={}", target.vendor().triple()),
+                    format!("-mcpu={}", target.name()),
+                ])
                 .args(arguments)
                 .args(["kernel.ll", "-o", "output"])
         })?;

@@ -15,7 +15,8 @@
 typedef __SIZE_TYPE__ size_t;
 
 #ifdef __AMDGCN__
-#define __launch_bounds__(threads, ...) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+#define __launch_bounds__(threads, ...)                                                            \
+  __attribute__((amdgpu_flat_work_group_size(1, threads) __VA_OPT__(, amdgpu_waves_per_eu(__VA_ARGS__))))
 #define __WAVECHECK_THREAD(axis) __builtin_amdgcn_workitem_id_##axis()
 #define __WAVECHECK_BLOCK(axis) __builtin_amdgcn_workgroup_id_##axis()
 #define __WAVECHECK_BLOCK_SIZE(axis) __builtin_amdgcn_workgroup_size_##axis()
@@ -92,8 +93,16 @@ __WAVECHECK_INLINE T atomicCAS(T* address, typename __wavecheck_same<T>::type ex
   return expected;
 }
 
-template <class A, class B> __WAVECHECK_INLINE auto min(A a, B b) -> decltype(a + b) { return b < a ? b : a; }
-template <class A, class B> __WAVECHECK_INLINE auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
+// Of floats, these are fmin and fmax, which drop a NaN.
+#define __WAVECHECK_ORDER(name, second_wins)                                                       \
+  template <class A, class B> __WAVECHECK_INLINE auto name(A a, B b) -> decltype(a + b) {          \
+    typedef decltype(a + b) T;                                                                     \
+    if constexpr (__is_same(T, float)) return __builtin_f##name##f(a, b);                          \
+    else if constexpr (__is_same(T, double)) return __builtin_f##name(a, b);                       \
+    else return second_wins ? b : a;                                                               \
+  }
+__WAVECHECK_ORDER(min, b < a)
+__WAVECHECK_ORDER(max, a < b)
 
 // Bits.
 __WAVECHECK_INLINE int __popc(unsigned x) { return __builtin_popcount(x); }
@@ -185,16 +194,19 @@ __WAVECHECK_SHUFFLE(__shfl_up, __wavecheck_up)
 __WAVECHECK_SHUFFLE(__shfl_down, __wavecheck_down)
 __WAVECHECK_SHUFFLE(__shfl_xor, __wavecheck_xor)
 
-// Barriers that vote. AMD has no instruction for them, so they take 4 bytes of LDS there.
+// Barriers that vote. AMD has no instruction for them, and they take the 256 bytes of LDS that
+// its device library does.
 #ifdef __AMDGCN__
 __WAVECHECK_INLINE int __syncthreads_count(int vote) {
-  __shared__ int votes;
+  __shared__ long long of_wave[32];
+  const unsigned thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  const int ours = __popcll(__ballot(vote));
+  if (thread % warpSize == 0) of_wave[thread / warpSize] = ours;
   __syncthreads();
-  atomicExch(&votes, 0);
+  int all = 0;
+  for (unsigned wave = 0; wave * warpSize < blockDim.x * blockDim.y * blockDim.z; wave++) all += of_wave[wave];
   __syncthreads();
-  if (vote) atomicAdd(&votes, 1);
-  __syncthreads();
-  return votes;
+  return all;
 }
 #else
 __WAVECHECK_INLINE int __syncthreads_count(int vote) { return __nvvm_bar0_popc(vote); }

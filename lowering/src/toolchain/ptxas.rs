@@ -2,11 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectSection};
 use serde_bytes::ByteBuf;
 
 use super::tool::Scratch;
 use super::{Tool, Toolchain};
 use crate::{Error, OptLevel, Target};
+
+const UNKNOWN_ARCHITECTURE: &str = "is not defined for option 'gpu-name'";
+
+/// The oldest GPU that `ptxas` 13 knows. PTX for an older one is assembled for this, which gives
+/// its shared memory. That GPU's own driver refuses the cubin, and compiles the PTX.
+const OLDEST: u32 = 75;
 
 impl Toolchain {
     /// The cubin, and the bytes of shared memory that `ptxas -v` reports for each kernel.
@@ -22,33 +30,61 @@ impl Toolchain {
         let opt = if is_debug { OptLevel::O0 } else { opt };
         let scratch = Scratch::new()?;
         scratch.write("kernel.ptx", ptx.as_bytes())?;
-        let output = self.run(Tool::Ptxas, |ptxas| {
-            ptxas.current_dir(scratch.path()).args([
-                "-v",
-                &format!("-arch={target}"),
-                &format!("-{opt}"),
-                "kernel.ptx",
-                "-o",
-                "kernel.cubin",
-            ])
-        })?;
-        Ok((
-            scratch.read("kernel.cubin")?.into(),
-            shared_bytes(&String::from_utf8_lossy(&output.stderr)),
-        ))
+        let assemble = |architecture: &str| {
+            self.run(Tool::Ptxas, |ptxas| {
+                ptxas
+                    .current_dir(scratch.path())
+                    .args(["-v", "-arch", architecture, &format!("-{opt}")])
+                    .args(["kernel.ptx", "-o", "kernel.cubin"])
+            })
+        };
+        let output = match assemble(target.name()) {
+            Err(Error::Refused(why)) if why.contains(UNKNOWN_ARCHITECTURE) => {
+                if target.capability() >= Some(OLDEST) {
+                    let version = self.version(Tool::Ptxas)?;
+                    return Err(Error::Inapplicable(format!(
+                        "ptxas {version} does not know {target}"
+                    )));
+                }
+                assemble(&format!("sm_{OLDEST}"))
+            }
+            outcome => outcome,
+        }?;
+        let (cubin, log) = (scratch.read("kernel.cubin")?, String::from_utf8_lossy(&output.stderr));
+        let reported = shared_bytes(&log, &cubin, target).map_err(Error::Crashed)?;
+        Ok((cubin.into(), reported))
     }
 }
 
-fn shared_bytes(log: &str) -> BTreeMap<String, u64> {
-    let kernel = |section: &str| {
-        let (name, rest) = section.split_once('\'')?;
-        // A kernel without shared memory has the line, but not the figure.
-        let usage = rest.lines().find(|line| line.contains(": Used "))?;
-        let bytes = usage
-            .split(", ")
-            .find_map(|item| item.strip_suffix(" bytes smem"))
-            .map_or(Some(0), |bytes| bytes.parse().ok())?;
-        Some((name.to_owned(), bytes))
+/// The figure of every kernel in the cubin. One that the log does not give is an error, never 0.
+fn shared_bytes(log: &str, cubin: &[u8], target: Target) -> Result<BTreeMap<String, u64>, String> {
+    let cubin = ElfFile64::<Endianness>::parse(cubin)
+        .map_err(|why| format!("cannot read the cubin that ptxas wrote: {why}"))?;
+    let sections = |prefix: &'static str| {
+        cubin.sections().filter_map(move |section| {
+            Some((section.name().ok()?.strip_prefix(prefix)?, section.size()))
+        })
     };
-    log.split("Compiling entry function '").skip(1).filter_map(kernel).collect()
+    let shared: BTreeMap<_, _> = sections(".nv.shared.").collect();
+    let reports = log.split("Compiling entry function '").filter_map(|each| each.split_once('\''));
+    let reports: BTreeMap<_, _> = reports.collect();
+    // From sm_90 on, a kernel's section also holds the driver's kibibyte.
+    let reserved = if target.capability() >= Some(90) { 1024 } else { 0 };
+    let figure = |kernel: &str| {
+        let usage = reports.get(kernel)?.lines().find(|line| line.contains(": Used "))?;
+        match usage.split(", ").find_map(|item| item.strip_suffix(" bytes smem")) {
+            Some(bytes) => bytes.parse().ok(),
+            None => shared.get(kernel).is_none_or(|&bytes| bytes <= reserved).then_some(0),
+        }
+    };
+    // Only a kernel has a bank of parameters.
+    let kernels = sections(".nv.constant0.").map(|(kernel, _)| kernel);
+    kernels
+        .map(|kernel| match figure(kernel) {
+            Some(bytes) => Ok((kernel.to_owned(), bytes)),
+            None => {
+                Err(format!("ptxas did not say how much shared memory `{kernel}` takes:\n{log}"))
+            }
+        })
+        .collect()
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::tool::{data_folder, folder_from};
+use super::tool::{data_folder, folder_from, rocm_folders};
 use crate::{Target, Vendor};
 
 const LIBDEVICE: &str = "nvvm/libdevice/libdevice.10.bc";
@@ -32,14 +32,13 @@ impl Sdks {
         let least_preferred_first = [
             Some("/usr".into()),
             data_folder().map(|data| data.join("rocm")),
-            Some("/opt/rocm".into()),
             around_nvcc,
             folder_from("CUDA_HOME"),
             folder_from("CUDA_PATH"),
-            folder_from("ROCM_PATH"),
         ];
         let mut sdks = Self::default();
-        least_preferred_first.into_iter().flatten().for_each(|root| sdks.prefer(&root));
+        let roots = least_preferred_first.into_iter().flatten().chain(rocm_folders().rev());
+        roots.for_each(|root| sdks.prefer(&root));
         sdks.rocm_libraries = folder_from("HIP_DEVICE_LIB_PATH").or(sdks.rocm_libraries);
         sdks
     }

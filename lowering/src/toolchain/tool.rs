@@ -53,7 +53,9 @@ impl Tool {
             Self::Ptxas | Self::Nvcc => on_path(name)
                 .or_else(|| set_up("cuda"))
                 .or_else(|| self.within(Path::new("/usr/local/cuda"))),
-            Self::Hipcc => on_path(name).or_else(|| self.within(Path::new("/opt/rocm"))),
+            Self::Hipcc => {
+                rocm_folders().find_map(|root| self.within(&root)).or_else(|| on_path(name))
+            }
             _ => {
                 on_path(&format!("{name}-22")).or_else(|| set_up("llvm")).or_else(|| on_path(name))
             }
@@ -74,6 +76,11 @@ impl Tool {
 pub(super) fn data_folder() -> Option<PathBuf> {
     let data = folder_from("XDG_DATA_HOME").or_else(|| Some(env::home_dir()?.join(".local/share")));
     Some(data?.join("wavecheck"))
+}
+
+/// Where ROCm is looked for, in order, before the distribution's packages of it.
+pub fn rocm_folders() -> impl DoubleEndedIterator<Item = PathBuf> {
+    folder_from("ROCM_PATH").into_iter().chain(["/opt/rocm".into()])
 }
 
 pub(super) fn folder_from(variable: &str) -> Option<PathBuf> {

@@ -9,6 +9,8 @@ use cpu_devices::memory::Object;
 use cpu_devices::memory::address::{self, CODE, Region};
 use device::{Launch, Options};
 use lowering::{KernelMetadata, Target};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object as _, ObjectSymbol};
 use results::Finding;
 
 use crate::status::{Checked, Error, require};
@@ -27,6 +29,8 @@ pub(crate) struct Gpu {
     pub ordinal: i32,
     allocations: Vec<Object>,
     module: Option<emu::Module>,
+    /// The module's symbols that are not local, which are all that ROCr's loader sees.
+    exported: Vec<String>,
     /// A function's handle is its position here, plus one. So is an event's.
     functions: Vec<KernelMetadata>,
     pub events: Vec<Option<Instant>>,
@@ -49,6 +53,7 @@ impl Gpu {
             ordinal: 0,
             allocations: Vec::new(),
             module: None,
+            exported: Vec::new(),
             functions: Vec::new(),
             events: Vec::new(),
             stack: 1024,
@@ -101,6 +106,9 @@ impl Gpu {
         require(self.module.is_none(), Error::OutOfMemory)?;
         let module = emu::Module::load(image, self.target, &Options::default());
         self.module = Some(module.or(Err(Error::InvalidImage))?);
+        let file = ElfFile64::<Endianness>::parse(image).or(Err(Error::InvalidImage))?;
+        let symbols = file.dynamic_symbols().filter_map(|symbol| symbol.name().ok());
+        self.exported = symbols.map(str::to_owned).collect();
         Ok(MODULE)
     }
 
@@ -126,6 +134,7 @@ impl Gpu {
 
     /// A variable's address and size.
     pub(crate) fn variable(&mut self, module: usize, name: &str) -> Checked<(u64, usize)> {
+        require(self.exported.iter().any(|symbol| symbol == name), Error::NotFound)?;
         let extent = self.module(module)?.variable(name).or(Err(Error::NotFound))?;
         Ok((CODE + extent.start, (extent.end - extent.start) as usize))
     }
@@ -154,6 +163,11 @@ impl Gpu {
         let arguments = arguments.unwrap_or_default();
         require(!is_rocm7 || takes_arguments || arguments.is_empty(), Error::LaunchOutOfResources)?;
         require(self.stack <= self.most_stack(), Error::IllegalState)?;
+        require(!kernel.takes("hidden_hostcall_buffer"), Error::IllegalState)?;
+        if self.version < (6, 1) && kernel.takes("hidden_dynamic_lds_size") {
+            // An unknown kind of argument leaves the kernel without a signature, which is then read.
+            process::abort();
+        }
 
         if self.count > 1 {
             _ = fs::write(format!("launched-on-{}", self.ordinal), "");

@@ -7,5 +7,6 @@ mod saved_files;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;
+mod targets;
 mod toolchains;
 mod verdicts;

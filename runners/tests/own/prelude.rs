@@ -104,3 +104,33 @@ tests:
       - { type: f16, value: 0.5 }";
     all_pass(&Project::new(&[("k.cu", source), ("suite.yaml", suite)]), "", 6);
 }
+
+#[test]
+fn edge_cases_and_lds_are_as_the_sdks_have_them() {
+    let source = r#"
+#include <hip/hip_runtime.h>
+#include <cuda_fp16.h>
+__global__ void edges(const float* in, float* out) {
+  const float nan = in[0], one = in[1];
+  out[0] = max(nan, one), out[1] = min(one, nan), out[2] = min(nan, 1.0), out[3] = max(1u, -(int)one) > 1;
+  out[4] = __float2int_rn(nan) == 0, out[5] = __float2int_rn(one * 1e20f) == 0x7fffffff;
+  out[6] = (float)__half(one + 0x1p-11 + 0x1p-40) > 1;
+}
+__global__ void __launch_bounds__(256, 2) vote(int* out) { out[threadIdx.x] = __syncthreads_count(threadIdx.x % 3); }"#;
+    let suite = "
+sdk: false
+matrix: { target: [gfx942, gfx1100, sm_90], opt: [O0, O2] }
+tests:
+  - name: edges
+    source: k.hip
+    kernel: edges
+    launch: { grid: 1, block: 1 }
+    args: [{ type: f32, len: 2, init: 'i ? 1 : sqrt(-1.0)' }, { type: f32, len: 7, expect: 1 }]
+  - name: vote
+    source: k.hip
+    kernel: vote
+    launch: { grid: 1, block: 150 }
+    args: { type: i32, len: 150, expect: 100 }
+    lds: { when: { target: 'gfx*' }, equals: 256 }";
+    all_pass(&Project::new(&[("k.hip", source), ("suite.yaml", suite)]), "", 12);
+}

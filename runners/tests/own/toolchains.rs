@@ -53,7 +53,7 @@ fn our(tool: Tool) -> PathBuf {
     Toolchain::find(None).path(tool).unwrap().canonicalize().unwrap()
 }
 
-fn script(project: &Project, name: &str, body: &str) {
+pub(crate) fn script(project: &Project, name: &str, body: &str) {
     project.write(name, format!("#!/bin/sh\n{body}\n"));
     fs::set_permissions(project.path(name), Permissions::from_mode(0o755)).unwrap();
 }

@@ -6,6 +6,8 @@ struct __half {
   _Float16 value;
   __half() = default;
   __WAVECHECK_ANYWHERE __half(float wide) : value(wide) {}
+  // Through float, a double would be rounded twice.
+  template <class T, class = char[__is_same(T, double) ? 1 : -1]> __WAVECHECK_ANYWHERE __half(T wide) : value(wide) {}
   __WAVECHECK_ANYWHERE operator float() const { return value; }
 };
 

@@ -210,6 +210,6 @@ __WAVECHECK_MATHS float __cosf(float x) { return cosf(x); }
 __WAVECHECK_MATHS float __powf(float x, float y) { return powf(x, y); }
 __WAVECHECK_MATHS float __fdividef(float x, float y) { return x / y; }
 __WAVECHECK_MATHS float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
-__WAVECHECK_MATHS int __float2int_rn(float x) { return rintf(x); }
+__WAVECHECK_MATHS int __float2int_rn(float x) { return x != x ? 0 : fmin(fmax((double)rintf(x), -0x1p31), 0x1p31 - 1); }
 __WAVECHECK_MATHS int __mul24(int a, int b) { return (unsigned)(a << 8 >> 8) * (b << 8 >> 8); }
 __WAVECHECK_MATHS unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }

@@ -9,11 +9,17 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 
+#ifdef __AMDGCN__
+#define __WAVECHECK_ALIGN_4(T) 4 * sizeof(T)
+#else
+#define __WAVECHECK_ALIGN_4(T) sizeof(T) < 8 ? 4 * sizeof(T) : 16
+#endif
+
 #define __WAVECHECK_VECTORS(name, T)                                                               \
   struct name##1 { T x; };                                                                         \
   struct alignas(2 * sizeof(T)) name##2 { T x, y; };                                               \
   struct name##3 { T x, y, z; };                                                                   \
-  struct alignas(sizeof(T) < 8 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; };                    \
+  struct alignas(__WAVECHECK_ALIGN_4(T)) name##4 { T x, y, z, w; };                                \
   __WAVECHECK_ANYWHERE name##1 make_##name##1(T x) { return {x}; }                                 \
   __WAVECHECK_ANYWHERE name##2 make_##name##2(T x, T y) { return {x, y}; }                         \
   __WAVECHECK_ANYWHERE name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                 \

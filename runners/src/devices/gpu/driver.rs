@@ -24,8 +24,11 @@ impl From<DriverError> for Finding {
 
 /// What the driver says a kernel needs, in bytes.
 pub(crate) struct Footprint {
-    pub lds: u64,
+    /// `None` if the driver has compiled the kernel anew, so that it cannot speak for ours.
+    pub lds: Option<u64>,
     pub stack: u64,
+    /// Whether it may need more stack than that, through recursion, an indirect call or `alloca`.
+    pub has_dynamic_stack: bool,
 }
 
 /// One GPU, with a context that is current on this thread. All work goes to the default stream.

@@ -45,8 +45,11 @@ impl<D: Driver> Device for GpuDevice<D> {
         for launch in launches.iter().unique_by(|launch| (&launch.kernel, launch.stack)) {
             let kernel = driver.kernel(&module, &launch.kernel)?;
             let footprint = driver.footprint(&kernel)?;
-            stack = stack.max(footprint.stack + u64::from(launch.stack));
-            observed.driver_lds.insert(launch.kernel.clone(), footprint.lds);
+            // A driver reserves the stack for every thread that the GPU can hold, which is gigabytes.
+            if footprint.has_dynamic_stack {
+                stack = stack.max(footprint.stack + u64::from(launch.stack));
+            }
+            observed.driver_lds.extend(footprint.lds.map(|lds| (launch.kernel.clone(), lds)));
             kernels.insert(&launch.kernel, kernel);
         }
         if stack > self.stack {

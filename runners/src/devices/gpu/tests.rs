@@ -31,7 +31,7 @@ impl Driver for &Toy {
     }
 
     fn footprint(&self, (): &()) -> DriverResult<Footprint> {
-        Ok(Footprint { lds: 256, stack: 48 })
+        Ok(Footprint { lds: Some(256), stack: 48, has_dynamic_stack: true })
     }
 
     fn variable(&self, (): &(), _: &str) -> DriverResult<u64> {

@@ -25,6 +25,9 @@ const MOST_STACK: u64 = 128 * 1024 - 80;
 /// `HIP_LAUNCH_PARAM_BUFFER_POINTER`, `HIP_LAUNCH_PARAM_BUFFER_SIZE` and `HIP_LAUNCH_PARAM_END`.
 const EXTRA_KEYS: [usize; 3] = [1, 2, 3];
 
+const NO_HOSTCALL: &str = ": the kernel asks for a hostcall buffer, as `printf`, `assert` and \
+                           `malloc` do, and HIP has none on a host without PCIe atomics";
+
 fn find(_: &Toolchain) -> Result<Vec<DeviceInfo>, String> {
     let runtime = Runtime::get()?;
     let count = call!(runtime, hipInit(0)).and_then(|()| query!(runtime, hipGetDeviceCount(0)));
@@ -40,20 +43,22 @@ fn describe(runtime: &Runtime, ordinal: i32) -> DriverResult<DeviceInfo> {
     let (major, minor) = (version / 10_000_000, version / 100_000 % 100);
     let mut name = [0u8; 256];
     call!(runtime, hipDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, ordinal))?;
+    let id = runtime.target_id(ordinal)?;
     let gpu = Gpu {
         ordinal,
         model: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned(),
-        architecture: runtime.architecture(ordinal)?,
+        architecture: id.split(':').next().unwrap_or_default().to_owned(),
         driver: format!("HIP {major}.{minor}"),
         code_object: match (major, minor) {
-            (..6, _) => Some(4),
+            // ROCm 6.0 loads version 5, but cannot launch a kernel that has `hidden_dynamic_lds_size`.
+            (..6, _) | (6, 0) => Some(4),
             (6, ..3) => Some(5),
             _ => None,
         },
     };
     Ok(DeviceInfo {
         name: TYPE.name.to_owned(),
-        targets: gpu.architecture.parse().into_iter().collect(),
+        targets: id.parse().or_else(|_| gpu.architecture.parse()).into_iter().collect(),
         gpu: Some(gpu),
     })
 }
@@ -123,7 +128,11 @@ impl Driver for Hip {
             self.0,
             hipFuncGetAttribute(0, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel.raw)
         )?;
-        Ok(Footprint { lds: lds.unsigned_abs().into(), stack: kernel.metadata.stack_bytes })
+        Ok(Footprint {
+            lds: Some(lds.unsigned_abs().into()),
+            stack: kernel.metadata.stack_bytes,
+            has_dynamic_stack: kernel.metadata.has_dynamic_stack,
+        })
     }
 
     fn variable(&self, module: &Module, symbol: &str) -> DriverResult<u64> {
@@ -190,6 +199,14 @@ impl Driver for Hip {
                 extra
             )
         )
+        .map_err(|mut failed| {
+            if kernel.metadata.takes("hidden_hostcall_buffer")
+                && failed.error.ends_with("IllegalState")
+            {
+                failed.error += NO_HOSTCALL;
+            }
+            failed
+        })
     }
 
     fn synchronize(&self) -> DriverResult {

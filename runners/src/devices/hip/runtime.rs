@@ -1,6 +1,5 @@
 //! Loading the HIP runtime, whichever version is installed, and checking its calls.
 
-use std::env;
 use std::error::Error;
 use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::path::PathBuf;
@@ -52,11 +51,15 @@ macro_rules! query {
 }
 pub(super) use {call, query};
 
-/// Tries `ROCM_PATH`, the system's loader and `/opt/rocm`, in that order.
+/// Where the runtime may be, in the order in which the SDK is looked for. A bare name is left to the
+/// system's loader.
+fn candidates() -> impl Iterator<Item = PathBuf> {
+    let folders = lowering::rocm_folders().map(|root| root.join("lib")).chain([PathBuf::new()]);
+    folders.flat_map(|folder| LIBRARY_NAMES.map(|name| folder.join(name)))
+}
+
 fn open_library() -> Result<(libloading::Library, PathBuf), String> {
-    let within = |root: PathBuf| LIBRARY_NAMES.map(|name| root.join("lib").join(name));
-    let chosen = env::var_os("ROCM_PATH").into_iter().flat_map(|root| within(root.into()));
-    for path in chosen.chain(LIBRARY_NAMES.map(PathBuf::from)).chain(within("/opt/rocm".into())) {
+    for path in candidates() {
         // SAFETY: HIP's initialisers are fit to run in any process.
         match unsafe { libloading::Library::new(&path) } {
             Ok(library) => return Ok((library, path)),
@@ -106,8 +109,8 @@ impl Runtime {
         Err(DriverError { call, error: name.to_string_lossy().into_owned() })
     }
 
-    /// The architecture of a GPU, such as `gfx942`, without its features.
-    pub(super) fn architecture(&self, ordinal: c_int) -> DriverResult<String> {
+    /// The architecture of a GPU, such as `gfx942:sramecc+:xnack-`.
+    pub(super) fn target_id(&self, ordinal: c_int) -> DriverResult<String> {
         #[repr(align(8))]
         struct Properties([u8; 8192]);
         let ((get_properties, offset), mut properties) = (self.get_properties, Properties([0; _]));
@@ -115,15 +118,24 @@ impl Runtime {
         self.check("hipGetDeviceProperties", unsafe {
             get_properties(properties.0.as_mut_ptr().cast(), ordinal)
         })?;
-        let name = CStr::from_bytes_until_nul(&properties.0[offset..])
-            .unwrap_or_default()
-            .to_string_lossy();
-        Ok(name.split(':').next().unwrap_or_default().to_owned())
+        let id = CStr::from_bytes_until_nul(&properties.0[offset..]).unwrap_or_default();
+        Ok(id.to_string_lossy().into_owned())
     }
 
     pub(super) fn set_stack(&self, bytes: usize) -> DriverResult {
         let Some(set_limit) = self.set_limit else { return Ok(()) };
         // SAFETY: the call takes no pointer.
         self.check("hipDeviceSetLimit", unsafe { set_limit(STACK_LIMIT, bytes) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_runtime_in_opt_rocm_comes_before_the_distributions() {
+        let position = |name| candidates().position(|path| path.as_os_str() == name).unwrap();
+        assert!(position("/opt/rocm/lib/libamdhip64.so") < position("libamdhip64.so.7"));
     }
 }

@@ -16,7 +16,7 @@ pub mod terminal;
 pub use bench::bench_table;
 pub use compare::{Change, ChangeKind, Comparison, DEFAULT_SLOWDOWN_PERCENT};
 pub use file::{FileError, check_writable, prepare_folder, write_atomically};
-pub use finding::Finding;
+pub use finding::{Access, AccessKind, Finding, Location, Place, Thread};
 pub use formats::{FORMATS, Format, comparison_markdown};
 pub use history::History;
 pub use journal::Journal;

@@ -30,9 +30,9 @@ extern "C" __global__ void within_a_wave(int* out) {
   out[threadIdx.x] = tile[threadIdx.x ^ 1];
 }
 
-// The values come out right either way.
+// Workgroups may all store the same values, but not different ones.
 extern "C" __global__ void between_workgroups(int* out) {
-  if (FAULT || blockIdx.x == 0) out[threadIdx.x] = threadIdx.x;
+  out[threadIdx.x] = threadIdx.x + (FAULT ? blockIdx.x : 0);
 }
 
 extern "C" __global__ void counter(int* total) {

@@ -58,7 +58,7 @@ tests:
       - when: { FAULT: 1 }
         cause: race
         message: "race on `out`"
-        reason: both workgroups write the same elements
+        reason: the workgroups store different values in the same elements
 
   - name: counter
     source: races.hip

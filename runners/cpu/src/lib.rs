@@ -2,6 +2,7 @@
 #![warn(missing_docs)]
 
 mod arith;
+mod check;
 mod coverage;
 pub mod emu;
 mod lanes;
@@ -10,3 +11,8 @@ mod schedule;
 pub mod sim;
 
 pub use coverage::Coverage;
+
+/// A panic on another CPU thread ends the run anyway, so poisoning is of no interest.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -10,7 +10,7 @@ use std::time::Instant;
 use device::{Launch, Options};
 use lowering::Target;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use results::{Cause, Finding};
+use results::{Cause, Finding, Thread};
 
 /// The most threads in a workgroup, on both vendors' GPUs.
 pub(crate) const MAX_WORKGROUP_THREADS: u32 = 1024;
@@ -74,13 +74,15 @@ impl Geometry {
         format!("workgroup {}", describe(self.workgroup_id(ordinal), self.grid))
     }
 
-    /// A thread as messages name it.
-    pub(crate) fn describe_thread(&self, ordinal: u64, thread: u32) -> String {
-        format!(
-            "thread {} of {}",
-            describe(self.thread_id(thread), self.block),
-            self.describe_workgroup(ordinal)
-        )
+    /// A thread as findings name it.
+    pub(crate) fn describe_thread(&self, ordinal: u64, thread: u32) -> Thread {
+        let used = |position: [u32; 3], sides: [u32; 3]| {
+            position[..=sides.iter().rposition(|&side| side > 1).unwrap_or(0)].to_vec()
+        };
+        Thread {
+            id: used(self.thread_id(thread), self.block),
+            workgroup: used(self.workgroup_id(ordinal), self.grid),
+        }
     }
 }
 
@@ -164,13 +166,14 @@ impl Scheduler {
     pub(crate) fn run<W: Workgroup>(
         &self,
         geometry: &Geometry,
+        is_serial: bool,
         create: impl Fn() -> Result<W, Finding> + Sync,
     ) -> Result<(), W::Stop> {
         let queue =
             Queue { geometry, deadline: self.deadline, next: 0.into(), stopped: false.into() };
         let work = || queue.work(&create).inspect_err(|_| queue.stopped.store(true, Relaxed)).err();
         let stops = match &self.pool {
-            Some(pool) if geometry.workgroups > 1 => pool.broadcast(|_| work()),
+            Some(pool) if geometry.workgroups > 1 && !is_serial => pool.broadcast(|_| work()),
             _ => vec![work()],
         };
         stops

@@ -101,7 +101,7 @@ impl Module {
         )?;
         let executed = AtomicU64::new(0);
         self.scheduler
-            .run(&dispatch.geometry, || Workgroup::new(&dispatch, self.seed, &executed))?;
+            .run(&dispatch.geometry, false, || Workgroup::new(&dispatch, self.seed, &executed))?;
         Ok(executed.into_inner())
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use device::{Buffer, Start};
-use results::Finding;
+use results::{Finding, Location};
 
 use super::Store;
 
@@ -62,11 +62,9 @@ impl Object {
         self.atomics.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A place in or near the object, such as "`tile` at byte 12 (element 3)".
-    pub(crate) fn describe(&self, offset: i64) -> String {
-        match offset.checked_div_euclid(self.element_size as i64) {
-            Some(element) => format!("{} at byte {offset} (element {element})", self.name),
-            None => format!("{} at byte {offset}", self.name),
-        }
+    /// A place in or near the object.
+    pub(crate) fn describe(&self, offset: i64) -> Location {
+        let element = offset.checked_div_euclid(self.element_size as i64);
+        Location { name: self.name.clone(), offset, element }
     }
 }

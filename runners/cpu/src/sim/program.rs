@@ -4,14 +4,15 @@
 //! vector, an aggregate or a wider integer takes several rows. Nothing here refers to LLVM's
 //! objects, so CPU threads can share a program.
 
-use lowering::ir::SyncScope;
-use results::Finding;
+use results::{Finding, Place};
 
 use super::formula::{Computation, Lanes};
+pub(crate) use crate::check::Order;
+use crate::check::Site;
 use crate::memory::address::{self, LDS_APERTURE, STACK_APERTURE};
 
 /// The index of an operation.
-pub(crate) type Pc = u32;
+pub(crate) type Pc = Site;
 
 /// A row of a wave's registers, or of the program's constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -211,14 +212,6 @@ pub(crate) struct Access {
     pub pointer_mask: u64,
 }
 
-/// The ordering that a fence or an atomic access gives.
-#[derive(Clone, Copy)]
-pub(crate) struct Order {
-    pub acquires: bool,
-    pub releases: bool,
-    pub scope: SyncScope,
-}
-
 pub(crate) struct Atomic {
     pub effect: AtomicEffect,
     pub order: Order,
@@ -331,20 +324,18 @@ pub(crate) struct Program {
     /// The bytes of LDS that have a fixed place, and of those that the back end has yet to place.
     pub placed_lds: u64,
     pub unplaced_lds: u64,
-    /// Whether anything but a barrier or a whole wave's synchronisation can order two accesses.
-    pub can_synchronise: bool,
     /// Sorted by `start`.
     pub source_blocks: Vec<SourceBlock>,
     /// For each operation, an index into `places`.
     pub place_of: Vec<u32>,
-    pub places: Vec<String>,
+    pub places: Vec<Place>,
     /// What to call the stack slot or the variable that an operation makes; sorted.
     pub slot_names: Vec<(Pc, String)>,
 }
 
 impl Program {
-    /// Where an operation came from: "at file:line", or else "in `function`".
-    pub(crate) fn place(&self, pc: Pc) -> &str {
+    /// Where an operation came from.
+    pub(crate) fn place(&self, pc: Pc) -> &Place {
         &self.places[self.place_of[pc as usize] as usize]
     }
 

@@ -9,17 +9,13 @@ use lowering::ir::Module;
 use results::{Cause, Finding};
 use rustc_hash::FxHashMap;
 
-use super::check::lessons::{Lessons, Suspects};
-use super::check::ordering::lock;
-use super::check::taint::Holder;
 use super::decode::{Globals, decode_kernel};
-use super::execute::{Grid, Halt, Memory, Plan, launch_objects};
+use super::execute::{Grid, Memory, Plan, launch_objects};
 use super::program::Program;
 use crate::Coverage;
+use crate::check::{Detail, MemoryId, Shape, run_checked};
+use crate::lock;
 use crate::schedule::{Geometry, Scheduler, check_lds_fits};
-
-/// How often a launch is replayed to follow up reads that turned out to race.
-const MAX_REPLAYS: u32 = 3;
 
 /// Runs the launches in order, and writes back the `read_back` buffers.
 ///
@@ -39,13 +35,8 @@ pub fn run(
         options,
         scheduler: Scheduler::new(options),
         kernels: FxHashMap::default(),
-        replays: FxHashMap::default(),
     };
-    let (memory, coverage) = loop {
-        if let Some(finished) = run.attempt()? {
-            break finished;
-        }
-    };
+    let (memory, coverage) = run.launch_all()?;
     for (buffer, memory) in buffers.iter().zip(&memory) {
         require_defined(buffer, memory, coverage)?;
     }
@@ -59,13 +50,7 @@ pub fn run(
 
 struct Kernel {
     program: Program,
-    lessons: Lessons,
-}
-
-#[derive(Default)]
-struct Replay {
-    count: u32,
-    suspects: Suspects,
+    detail: Detail,
 }
 
 struct Run<'a, 'm> {
@@ -76,17 +61,14 @@ struct Run<'a, 'm> {
     options: &'a Options,
     scheduler: Scheduler,
     kernels: FxHashMap<&'a str, Kernel>,
-    /// By the launch's position.
-    replays: FxHashMap<usize, Replay>,
 }
 
 impl Run<'_, '_> {
-    /// Runs every launch from fresh memory. `None` if that taught something and has to be repeated.
-    fn attempt(&mut self) -> Result<Option<(Vec<Memory>, Coverage)>, Finding> {
+    fn launch_all(&mut self) -> Result<(Vec<Memory>, Coverage), Finding> {
         let objects = self.globals.create_objects(self.buffers, self.scheduler.is_concurrent())?;
         let mut memory: Vec<_> = (0..)
             .zip(objects)
-            .map(|(index, (object, flaw))| Memory::new(object, Holder::Global(index), flaw))
+            .map(|(index, (object, flaw))| Memory::new(object, MemoryId::Global(index), flaw))
             .collect();
         let mut is_reachable: Vec<_> =
             (0..memory.len()).map(|index| self.globals.is_variable(index)).collect();
@@ -97,12 +79,8 @@ impl Run<'_, '_> {
             if geometry.skipped > 0 {
                 coverage = Coverage::Sampled;
             }
-            if !self
-                .launch(position, geometry, coverage, &mut memory)
-                .map_err(|finding| self.locate(finding, position))?
-            {
-                return Ok(None);
-            }
+            self.launch(position, geometry, coverage, &mut memory)
+                .map_err(|finding| self.locate(finding, position))?;
             launch
                 .arguments
                 .iter()
@@ -116,7 +94,7 @@ impl Run<'_, '_> {
                 memory.is_uncertain.store(!memory.object.read_only, Relaxed);
             }
         }
-        Ok(Some((memory, coverage)))
+        Ok((memory, coverage))
     }
 
     /// Says which launch a finding is from, if there are several.
@@ -124,69 +102,63 @@ impl Run<'_, '_> {
         let kernel = lowering::names::demangle(&self.launches[position].kernel);
         match self.launches.len() {
             1 => finding,
-            count => finding.cause.because(format!(
-                "{} (launch {} of {count}, `{kernel}`)",
-                finding.message,
-                position + 1
-            )),
+            count => {
+                let message = format!("{finding} (launch {} of {count}, `{kernel}`)", position + 1);
+                Finding { message, ..finding }
+            }
         }
     }
 
-    /// Says whether the attempt can go on.
     fn launch(
         &mut self,
         position: usize,
         geometry: Geometry,
         coverage: Coverage,
         memory: &mut Vec<Memory>,
-    ) -> Result<bool, Finding> {
+    ) -> Result<(), Finding> {
         let launch = &self.launches[position];
-        let Kernel { program, lessons } = match self.kernels.entry(&launch.kernel) {
+        let Kernel { program, detail } = match self.kernels.entry(&launch.kernel) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(Kernel {
                 program: decode_kernel(&self.globals, &launch.kernel)?,
-                lessons: Lessons::default(),
+                detail: Detail::default(),
             }),
         };
         check_limits(program, launch, &geometry, self.target)?;
         let lasting = memory.len();
-        memory.iter_mut().for_each(|memory| memory.watch(lessons, self.scheduler.is_concurrent()));
         for (index, object) in
             (lasting as u32..).zip(launch_objects(program, launch, self.buffers.len())?)
         {
-            memory.push(Memory::new(object, Holder::Global(index), None));
+            memory.push(Memory::new(object, MemoryId::Global(index), None));
         }
-        let replay = self.replays.entry(position).or_default();
         let (options, is_sampled) = (self.options, coverage == Coverage::Sampled);
-        let plan = Plan {
-            program,
-            launch,
-            geometry,
-            lessons,
-            suspects: &replay.suspects,
-            options,
-            is_sampled,
+        let shape = Shape {
+            workgroups: geometry.workgroups,
+            threads: geometry.threads,
+            wave_size: program.wave_size,
+            is_lockstep: false,
+            checks_races: options.check_races,
         };
-        let (outcome, suspects) = Grid::new(plan, memory)?.run(&self.scheduler);
+        let words = |memory: &Memory| (0..memory.object.len).step_by(4);
+        let save = |memory: &Memory| {
+            let store = &memory.object.store;
+            words(memory)
+                .map(|at| [store.read(at, 4), store.undefined(at, 4)].map(|bits| bits as u32))
+                .collect()
+        };
+        let saved: Vec<Vec<_>> = memory.iter().filter(|_| options.check_races).map(save).collect();
+        let outcome = run_checked(detail, shape, |checker| {
+            for (memory, saved) in memory.iter().zip(&saved).filter(|_| checker.is_replay()) {
+                for (at, &[value, undefined]) in words(memory).zip(saved) {
+                    memory.object.store.write(at, 4, value.into());
+                    memory.object.store.set_undefined(at, 4, undefined.into());
+                }
+            }
+            let plan = Plan { program, launch, geometry, checker, options, is_sampled };
+            Grid::new(plan, memory).run(&self.scheduler)
+        });
         memory.truncate(lasting);
-        let finding = match outcome {
-            Ok(()) => None,
-            Err(Halt::Found(finding)) if matches!(finding.cause, Cause::Race | Cause::Timeout) => {
-                return Err(finding);
-            }
-            Err(Halt::Found(finding)) => Some(finding),
-            Err(Halt::Retry(lesson)) => {
-                lessons.learn(lesson);
-                // Suspects are known by their granule and time, which a lesson can change.
-                self.replays.clear();
-                return Ok(false);
-            }
-        };
-        if replay.count < MAX_REPLAYS && replay.suspects.absorb(suspects) {
-            replay.count += 1;
-            return Ok(false);
-        }
-        finding.map_or(Ok(true), Err)
+        outcome
     }
 }
 

@@ -181,7 +181,7 @@ fn launches_that_a_gpu_refuses() {
     refusal(
         |job| job.launches[0].grid = [u32::MAX, u32::MAX, 1],
         Unsupported,
-        "more than `sim` can check",
+        "more than can be checked",
     );
     refusal(|job| job.launches[0].kernel.push('2'), Fault, "no kernel `k2`");
     refusal(|job| job.launches[0].arguments.clear(), Fault, "do not fit");

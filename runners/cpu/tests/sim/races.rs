@@ -83,8 +83,8 @@ fn an_amd_barrier_needs_a_fence() {
 }
 
 #[test]
-fn equal_writes_race() {
-    let source = "KERNEL(int* out) { if (threadIdx.x == 3)\n out[0] = 1; }";
+fn unordered_writes_race_unless_they_are_equal() {
+    let source = "KERNEL(int* out) { if (threadIdx.x == 3)\n out[0] = blockIdx.x + 1; }";
     let phrases = [
         "`out` at byte 0 (element 0)",
         "thread 3 of workgroup 0 writes it at k.hip:2",
@@ -92,7 +92,7 @@ fn equal_writes_race() {
     ];
     Job::new(2, 8).out(1).finds(source, Race, &phrases);
     Job::new(64, 8).out(1).with(|job| job.options.threads = 2).finds(source, Race, &["`out`"]);
-    Job::new(1, 8).out(1).gives(source, [1]);
+    Job::new(64, 8).out(1).gives(&source.replace("blockIdx.x + ", ""), [1]);
 }
 
 #[test]
@@ -129,7 +129,8 @@ fn a_racy_read_counts_only_if_its_value_is_used() {
 
 #[test]
 fn neighbouring_bytes_do_not_race() {
-    let source = "KERNEL(unsigned char* out) { out[threadIdx.x / SHARERS] = 1; }";
+    let source =
+        "KERNEL(unsigned char* out) { out[threadIdx.x / SHARERS] = 1 + threadIdx.x % SHARERS; }";
     let job = Job::new(1, 64).bytes("out", vec![0; 64], Start::Given);
     job.gives(&source.replace("SHARERS", "1"), [0x0101_0101; 16]);
     job.finds(&source.replace("SHARERS", "2"), Race, &["thread 0 ", "thread 1 "]);

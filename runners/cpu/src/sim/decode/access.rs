@@ -308,7 +308,7 @@ pub(super) fn slot_name(owner: Value<'_>) -> String {
 fn order(ordering: AtomicOrdering, scope: SyncScope) -> Order {
     use AtomicOrdering::*;
     let both = matches!(ordering, AcquireRelease | SequentiallyConsistent);
-    Order { acquires: both || ordering == Acquire, releases: both || ordering == Release, scope }
+    Order::new(both || ordering == Acquire, both || ordering == Release, scope)
 }
 
 fn update(operation: AtomicRMWBinOp, ty: Type<'_>) -> Decoded<AtomicEffect> {

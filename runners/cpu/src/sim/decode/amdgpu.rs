@@ -29,11 +29,9 @@ impl<'m> Decoder<'_, 'm> {
             "s.barrier" => Action::Barrier { needs_fence: true },
             "wave.barrier" => Action::WaveBarrier,
             // Waiting for a wave's accesses to complete is all that a workgroup's release takes.
-            "s.waitcnt" | "s.wait.dscnt" | "s.wait.storecnt" => Action::Fence(Order {
-                acquires: false,
-                releases: true,
-                scope: SyncScope::Workgroup,
-            }),
+            "s.waitcnt" | "s.wait.dscnt" | "s.wait.storecnt" => {
+                Action::Fence(Order::new(false, true, SyncScope::Workgroup))
+            }
             "s.sleep"
             | "s.nop"
             | "s.setprio"

@@ -1,7 +1,9 @@
 //! One function's body: its variables, blocks, branches, calls and returns.
 
 use itertools::Itertools;
-use lowering::ir::{Block, Call, Function, Instruction, Opcode, Place, Value, ValueKind};
+use lowering::ir::{
+    Block, Call, Function, Instruction, Opcode, Place, SourceLine, Value, ValueKind,
+};
 use results::Cause;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,10 +17,10 @@ use crate::sim::program::{Action, Row, Signature, function_address};
 
 /// Interns the descriptions of where operations came from.
 #[derive(Default)]
-pub(super) struct Places(pub FxHashMap<String, u32>);
+pub(super) struct Places(pub FxHashMap<results::Place, u32>);
 
 impl Places {
-    pub(super) fn intern(&mut self, place: String) -> u32 {
+    pub(super) fn intern(&mut self, place: results::Place) -> u32 {
         let next = self.0.len() as u32;
         *self.0.entry(place).or_insert(next)
     }
@@ -59,7 +61,13 @@ impl<'d, 'a, 'm> Body<'d, 'a, 'm> {
 
     /// Decodes the function, whose parameters have those values.
     pub(super) fn decode(mut self, arguments: Vec<Vec<Scalar>>) -> Decoded<()> {
-        let anywhere = self.decoder.emit.place;
+        let (anywhere, name) = (self.decoder.emit.place, self.function.display_name());
+        let place = |SourceLine { file, line }| results::Place {
+            function: Some(name.clone()),
+            file: Some(file),
+            line: Some(line),
+            ..Default::default()
+        };
         self.declare_rows();
         self.bind_parameters(arguments)?;
         for &item in &self.layout.order {
@@ -76,7 +84,7 @@ impl<'d, 'a, 'm> Body<'d, 'a, 'm> {
             for instruction in self.layout.blocks[number as usize].instructions() {
                 let line = instruction.source_lines().into_iter().next();
                 self.decoder.emit.place =
-                    line.map_or(anywhere, |line| self.places.intern(format!("at {line}")));
+                    line.map_or(anywhere, |line| self.places.intern(place(line)));
                 if let Err(why) = self.instruction(instruction) {
                     self.decoder.give_up(why);
                     let zeros =

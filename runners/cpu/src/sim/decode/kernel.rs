@@ -84,14 +84,6 @@ impl<'m> Linker<'_, 'm> {
         let Code { ops, places, place_of, slot_names, source_blocks } =
             std::mem::take(&mut self.code);
         Ok(Program {
-            can_synchronise: ops.iter().any(|op| {
-                matches!(
-                    op.action,
-                    Action::Atomic(..)
-                        | Action::Converge { orders_memory: true }
-                        | Action::WaveBarrier
-                )
-            }),
             ops,
             constants: [0].into_iter().chain(constants).map(|value| [value; MAX_LANES]).collect(),
             routines,
@@ -131,8 +123,8 @@ impl<'m> Linker<'_, 'm> {
     fn routine(&mut self, function: Function<'m>) -> Decoded<Routine> {
         let name = function.display_name();
         let emit = &mut self.decoder.emit;
-        (emit.rows, emit.block, emit.place) =
-            (0, 0, self.code.places.intern(format!("in `{name}`")));
+        let anywhere = results::Place { function: Some(name.clone()), ..Default::default() };
+        (emit.rows, emit.block, emit.place) = (0, 0, self.code.places.intern(anywhere));
         self.decoder.values.clear();
         self.decoder.variable_rows.clear();
         let layout = Layout::new(function)?;

@@ -18,7 +18,7 @@ impl<'m> Decoder<'_, 'm> {
         name: &str,
         intrinsic: &Intrinsic<'m>,
     ) -> Decoded<Vec<Scalar>> {
-        let fence = |scope| Action::Fence(Order { acquires: true, releases: true, scope });
+        let fence = |scope| Action::Fence(Order::new(true, true, scope));
         let words: Vec<_> = name.split('.').filter(|&word| word != "aligned").collect();
         match words[..] {
             ["barrier", "cta", "sync", "all"] => {

@@ -7,12 +7,10 @@ use super::grid::Memory;
 use super::stack::Slot;
 use super::step::{Cpu, Stop};
 use crate::arith::int::ones;
+use crate::check::{Footprint, Kind, MemoryId, Origin, Taint};
 use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
 use crate::memory::Store;
 use crate::memory::address::{self, Region};
-use crate::sim::check::record::Kind;
-use crate::sim::check::shadow::Footprint;
-use crate::sim::check::taint::{Holder, Origin, Taint};
 use crate::sim::formula::Lanes;
 use crate::sim::program::{Access, Reach, Row, slot};
 
@@ -108,10 +106,8 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
             mask = lanes_where(mask, |lane| {
                 offsets[lane] <= last && offsets[lane] & misalignment == 0
             });
-            all_bits = lanes(mask).fold(0, |bits, lane| bits | offsets[lane]);
         }
-        let unit = 1 << (all_bits | u64::from(access.size)).trailing_zeros();
-        Ok(Target::Shared(memory, Footprint { mask, offsets, size: access.size, unit }))
+        Ok(Target::Shared(memory, Footprint { mask, offsets, size: access.size }))
     }
 
     /// The slot of its own stack that a lane points into, and the offset there.
@@ -137,7 +133,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
                 lane,
                 access,
                 kind,
-                Holder::Stack(slot.pc),
+                MemoryId::Stack(slot.pc),
                 offset,
                 slot.len,
             ));
@@ -181,7 +177,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         is_volatile: bool,
         out: Row,
     ) -> Result<(), Stop> {
-        let (Footprint { mask, offsets, size, .. }, store) = (footprint, &memory.object.store);
+        let (Footprint { mask, offsets, size }, store) = (footprint, &memory.object.store);
         let values = self.wave.registers.overwrite(out, mask);
         let mut undefined = 0;
         with_size(size, |size| {
@@ -216,7 +212,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         self.taint(
             bits,
             Origin::Memory {
-                holder: memory.holder,
+                memory: memory.id,
                 offset: offset + u64::from(bits.trailing_zeros() / 8),
             },
         )
@@ -265,10 +261,9 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         value: Row,
     ) -> Result<(), Stop> {
         self.forbid_bypass("store")?;
-        self.check_races(memory, footprint, Kind::Write, is_volatile, Row::ZERO)?;
-        self.wave.unfenced = self.wave.unfenced.map(|lanes| lanes | footprint.mask);
-        self.common.has_progressed |= matches!(memory.holder, Holder::Global(_));
-        let (Footprint { mask, offsets, size, .. }, values) =
+        self.check_races(memory, footprint, Kind::Write, is_volatile, value)?;
+        self.common.has_progressed |= matches!(memory.id, MemoryId::Global(_));
+        let (Footprint { mask, offsets, size }, values) =
             (footprint, self.wave.registers.get(value));
         let store: &Store = &memory.object.store;
         with_size(size, |size| {
@@ -292,9 +287,9 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         size: u32,
         taint: Taint,
     ) -> Result<(), Stop> {
-        match taint.cause {
+        match taint.origin {
             _ if taint.bits == 0 => memory.object.store.set_undefined(offset, size, 0),
-            Origin::Race { .. } => return Err(self.misuse(lane, taint, "stores")),
+            Origin::Race(_) => return Err(self.misuse(lane, taint, "stores")),
             Origin::Unsampled => memory.is_uncertain.store(true, Relaxed),
             _ => {
                 memory.object.store.set_undefined(offset, size, taint.bits);

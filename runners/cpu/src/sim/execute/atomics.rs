@@ -1,17 +1,12 @@
-//! Atomic accesses and fences, and the order that they make.
-
-use lowering::ir::SyncScope;
-use results::Cause;
+//! Atomic accesses.
 
 use super::access::Target;
 use super::grid::Memory;
 use super::step::{Cpu, Stop};
+use crate::check::{Footprint, Kind, Taint};
 use crate::lanes::lanes;
-use crate::sim::check::ordering::{Fact, Graph, MAX_NODES, Observers, lock};
-use crate::sim::check::record::Kind;
-use crate::sim::check::shadow::Footprint;
-use crate::sim::check::taint::{self, Taint};
-use crate::sim::program::{Access, Atomic, AtomicEffect, Order, Row};
+use crate::sim::program::{Access, Atomic, AtomicEffect, Row};
+use crate::sim::spread;
 
 impl<'s, 'a: 's> Cpu<'s, 'a> {
     pub(super) fn atomic(
@@ -22,9 +17,9 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         [pointer, operand, expected]: [Row; 3],
     ) -> Result<(), Stop> {
         let kind = if matches!(atomic.effect, AtomicEffect::Load) {
-            Kind::AtomicRead
+            Kind::AtomicRead(atomic.order.scope)
         } else {
-            Kind::AtomicWrite
+            Kind::AtomicWrite(atomic.order.scope)
         };
         self.require_clean(expected, "compares and swaps on")?;
         self.for_targets(access, kind, pointer, self.strand.mask, |cpu, target| match target {
@@ -79,7 +74,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         );
         match effect {
             AtomicEffect::Update(update) => {
-                taint::propagate(update, [old, value, 0, 0], [old_taint, taint, clean, clean])
+                spread::propagate(update, [old, value, 0, 0], [old_taint, taint, clean, clean])
             }
             _ => taint,
         }
@@ -93,7 +88,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         out: Row,
         operands: [Row; 2],
     ) -> Result<(), Stop> {
-        let (Footprint { mask, offsets, size, .. }, store) = (footprint, &memory.object.store);
+        let (Footprint { mask, offsets, size }, store) = (footprint, &memory.object.store);
         let exclusive = memory.object.lock_atomics();
         let (mut writers, mut has_changed) = (0, false);
         for lane in lanes(mask) {
@@ -126,96 +121,21 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
             self.note_poll(footprint, out);
         }
         // The access comes after what it acquires, and is part of what it releases.
-        let (workgroup, order) = (self.common.ordinal, atomic.order);
-        if !matches!(atomic.effect, AtomicEffect::Store) {
-            self.observe(mask, |observers, graph, lane, thread, _| {
-                observers.atomic_read(
-                    graph,
-                    thread,
-                    order,
-                    (memory.holder, offsets[lane], workgroup),
-                )
-            })?;
+        let (wave, order, offset) = (self.wave.index, atomic.order, |lane: usize| offsets[lane]);
+        let reads = !matches!(atomic.effect, AtomicEffect::Store);
+        if reads {
+            self.checks.acquire_from((wave, mask), order, memory.id, offset)?;
         }
-        for (mask, kind) in [(writers, Kind::AtomicWrite), (mask & !writers, Kind::AtomicRead)] {
+        let kinds = [Kind::AtomicWrite(order.scope), Kind::AtomicRead(order.scope)];
+        for (mask, kind) in [writers, mask & !writers].into_iter().zip(kinds) {
             if mask != 0 && !memory.object.read_only {
-                self.check_races(memory, Footprint { mask, ..footprint }, kind, true, out)?;
+                self.check_races(memory, Footprint { mask, ..footprint }, kind, false, out)?;
             }
         }
-        self.publish(order)?;
-        self.observe(writers, |observers, graph, lane, thread, past| {
-            observers.atomic_write(graph, thread, order, (memory.holder, offsets[lane]), past)
-        })?;
+        if writers != 0 {
+            self.checks.release_into((wave, writers), order, memory.id, offset, reads)?;
+        }
         drop(exclusive);
-        Ok(())
-    }
-
-    pub(super) fn fence(&mut self, order: Order) -> Result<(), Stop> {
-        self.publish(order)?;
-        self.observe(self.strand.mask, |observers, graph, _, thread, past| {
-            observers.fence(graph, thread, order, past)
-        })
-    }
-
-    /// Separates the accesses that a release covers from those that follow it.
-    fn publish(&mut self, order: Order) -> Result<(), Stop> {
-        if order.releases {
-            for (unfenced, scope) in
-                self.wave.unfenced.iter_mut().zip([SyncScope::Wave, SyncScope::Workgroup])
-            {
-                *unfenced &= if order.scope >= scope { !self.strand.mask } else { u64::MAX };
-            }
-            if self.common.observers.is_some() {
-                self.common.tick(self.grid)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// What some lanes have done up to now, and what barriers have told them.
-    pub(super) fn past(&self, lanes: u64) -> Fact {
-        Fact {
-            workgroup: self.common.ordinal,
-            barrier_time: self.common.barrier_time,
-            wave_time: self.wave.sync_time,
-            lane_time: self.common.time,
-            first_thread: self.wave.first_thread,
-            wave_size: self.program.wave_size,
-            lanes,
-        }
-    }
-
-    /// Calls `each` with every lane of `mask`, its thread and its past, if order is being followed.
-    fn observe(
-        &mut self,
-        mask: u64,
-        mut each: impl FnMut(&mut Observers, &mut Graph, usize, usize, Fact),
-    ) -> Result<(), Stop> {
-        let past = self.past(0);
-        self.with_observers(|observers, graph| {
-            lanes(mask).for_each(|lane| {
-                each(
-                    observers,
-                    graph,
-                    lane,
-                    past.first_thread as usize + lane,
-                    Fact { lanes: 1 << lane, ..past },
-                )
-            });
-        })
-    }
-
-    #[inline]
-    pub(super) fn with_observers(
-        &mut self,
-        update: impl FnOnce(&mut Observers, &mut Graph),
-    ) -> Result<(), Stop> {
-        let Some(observers) = &mut self.common.observers else { return Ok(()) };
-        let mut graph = lock(&self.grid.graph);
-        update(observers, &mut graph);
-        if graph.is_full() {
-            return Err(Cause::Unsupported.because(format!("the launch synchronises through atomics or parts of waves more than the {MAX_NODES} times that `sim` can follow")).into());
-        }
         Ok(())
     }
 }

@@ -5,8 +5,8 @@ use results::Cause;
 use super::step::{Cpu, Stop};
 use super::strands::{State, Strand};
 use crate::arith::int::ones;
+use crate::check::{Origin, Spaces, Taint};
 use crate::lanes::{first_lane, lanes, lanes_where};
-use crate::sim::check::taint::{Origin, Taint};
 use crate::sim::formula::Computation;
 use crate::sim::program::{Action, InactiveLane, Row};
 
@@ -31,24 +31,22 @@ impl Cpu<'_, '_> {
         while rest != 0 {
             // A lane that has exited has arrived, with all that it did.
             let together = named[first_lane(rest)] & self.wave.lanes;
-            self.synchronise(together)?;
+            self.synchronise(together, Spaces::ALL)?;
             rest &= !together;
         }
         Ok(true)
     }
 
     /// Orders the accesses that these lanes have made before those that they will make.
-    pub(super) fn synchronise(&mut self, together: u64) -> Result<(), Stop> {
-        let now = self.common.tick(self.grid)?;
+    fn synchronise(&mut self, together: u64, spaces: Spaces) -> Result<(), Stop> {
         let is_whole_wave = self.wave.live & !together == 0;
-        if is_whole_wave {
-            self.wave.sync_time = now;
-        }
-        let (fact, first) =
-            ((!is_whole_wave).then(|| self.past(together)), self.wave.first_thread as usize);
-        self.with_observers(|observers, graph| {
-            observers.synchronise(graph, lanes(together).map(|lane| first + lane), fact)
-        })
+        Ok(self.checks.synchronise(self.wave.index, together, is_whole_wave, spaces)?)
+    }
+
+    /// AMD's `wave_barrier` orders the running lanes, in the spaces that they have fenced.
+    pub(super) fn wave_barrier(&mut self) -> Result<(), Stop> {
+        let mask = self.strand.mask;
+        self.synchronise(mask, self.checks.fenced_spaces(self.wave.index, mask))
     }
 
     /// With no strand able to run, lets those go on that wait for each other at different
@@ -79,21 +77,19 @@ impl Cpu<'_, '_> {
                 .iter()
                 .find(|other| other.mask & needs(stuck) & !stuck.mask != 0)
                 .unwrap_or(stuck);
-            let waiter = self.waiter(stuck, "for lanes of its wave");
+            let waits = |how| [(stuck, "for lanes of its wave"), (absent, how)];
             let finding = match absent.state {
-                State::AtBarrier => Cause::Barrier
-                    .because(format!("{waiter}, but {}", self.waiter(absent, "at the barrier"))),
-                _ => Cause::Unsupported.because(format!(
-                    "{waiter} and {}; `sim` cannot pair two different shuffles or votes",
-                    self.waiter(absent, "too")
-                )),
+                State::AtBarrier => self.deadlock(Cause::Barrier, waits("at the barrier")),
+                _ => self
+                    .deadlock(Cause::Unsupported, waits("elsewhere"))
+                    .adding("`sim` cannot pair two different shuffles or votes"),
             };
             return Err(finding.into());
         };
         for strand in self.wave.strands.0.iter_mut().filter(|strand| strand.mask & together != 0) {
             (strand.pc, strand.state) = (strand.pc + 1, State::Ready);
         }
-        self.synchronise(together).map(|()| true)
+        self.synchronise(together, Spaces::ALL).map(|()| true)
     }
 
     pub(super) fn ballot(&mut self, out: Row, vote: Row) {

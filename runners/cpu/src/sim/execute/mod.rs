@@ -15,5 +15,5 @@ mod strands;
 mod wave;
 mod workgroup;
 
-pub(crate) use grid::{Grid, Halt, Memory, Plan};
+pub(crate) use grid::{Grid, Memory, Plan};
 pub(crate) use hidden::launch_objects;

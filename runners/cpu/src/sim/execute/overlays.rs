@@ -8,6 +8,7 @@ use device::Overlay;
 use results::Cause;
 
 use super::step::{Cpu, Stop};
+use crate::check::{Space, Time};
 use crate::lanes::first_lane;
 use crate::sim::program::Program;
 
@@ -17,8 +18,8 @@ pub(super) type Rivals = Vec<Vec<usize>>;
 /// What one workgroup has done with a variable.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tenancy {
-    /// The time of the barrier before its latest access.
-    used_in: Option<u64>,
+    /// The time of its latest access.
+    used_at: Option<Time>,
     /// A variable that has had its bytes since.
     evicted_by: Option<usize>,
 }
@@ -42,17 +43,18 @@ impl Cpu<'_, '_> {
     /// Notes that the lanes in `mask` access the variable in `slot`.
     pub(super) fn check_overlays(&mut self, slot: usize, mask: u64) -> Result<(), Stop> {
         let Some(rivals) = self.grid.rivals.get(slot) else { return Ok(()) };
-        let (tenancies, now) = (&mut self.common.tenancies, Some(self.common.barrier_time));
+        let (tenancies, now) = (&mut self.common.tenancies, Some(self.checks.now()));
+        let settled = Some(self.checks.settled(Space::Lds));
         tenancies.resize(self.grid.rivals.len(), Tenancy::default());
-        let concurrent = rivals.iter().copied().find(|&rival| tenancies[rival].used_in == now);
+        let concurrent = rivals.iter().copied().find(|&rival| tenancies[rival].used_at >= settled);
         let (rival, when) = match (tenancies[slot].evicted_by, concurrent) {
             (_, Some(rival)) => (rival, "with no barrier since an access of"),
             (Some(rival), _) => (rival, "again after an access of"),
             (None, None) => {
                 for &rival in rivals {
-                    tenancies[rival].evicted_by = tenancies[rival].used_in.map(|_| slot);
+                    tenancies[rival].evicted_by = tenancies[rival].used_at.map(|_| slot);
                 }
-                tenancies[slot].used_in = now;
+                tenancies[slot].used_at = now;
                 return Ok(());
             }
         };

@@ -1,9 +1,10 @@
 //! A wave's rows, and which of their lanes are tainted.
 
+use crate::check::Taint;
 use crate::lanes::{MAX_LANES, first_lane, lanes};
-use crate::sim::check::taint::{self, Taint};
 use crate::sim::formula::{Computation, Lanes};
 use crate::sim::program::Row;
+use crate::sim::spread;
 
 /// Every [`Row`] given to these methods has been resolved.
 pub(super) struct Registers<'p> {
@@ -80,7 +81,7 @@ impl<'p> Registers<'p> {
         for lane in lanes(inputs.iter().fold(0, |all, &row| all | self.tainted_lanes(row, mask))) {
             let (values, taints) =
                 (inputs.map(|row| self.get(row)[lane]), inputs.map(|row| self.taint(row, lane)));
-            self.add_taint(out, lane, taint::propagate(computation, values, taints));
+            self.add_taint(out, lane, spread::propagate(computation, values, taints));
         }
     }
 

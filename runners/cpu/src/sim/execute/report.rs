@@ -1,48 +1,78 @@
-//! The words of the findings that a running strand can make.
+//! The findings that a running strand can make.
 
-use results::{Cause, Finding};
+use itertools::Itertools;
+use results::{AccessKind, Cause, Finding, Location, Place, Thread};
 
 use super::grid::Memory;
 use super::step::{Cpu, Stop};
+use super::strands::Strand;
+use crate::check::{Event, Kind, MemoryId, Origin, Race, Taint};
+use crate::lanes::first_lane;
 use crate::memory::address::{self, Region};
-use crate::sim::check::record::Kind;
-use crate::sim::check::taint::{Holder, Origin, Taint};
 use crate::sim::program::{Access, Reach, Row};
 
 /// The most characters in the story of how an undefined value was passed on.
 const MAX_STORY: usize = 600;
 
 impl Cpu<'_, '_> {
-    pub(super) fn thread_name(&self, lane: usize) -> String {
-        self.grid
-            .plan
-            .geometry
-            .describe_thread(self.common.ordinal, self.wave.first_thread + lane as u32)
+    fn thread(&self, lane: usize) -> Thread {
+        let thread = self.wave.first_thread + lane as u32;
+        self.grid.plan.geometry.describe_thread(self.common.ordinal, thread)
     }
 
-    pub(super) fn place(&self) -> &str {
-        self.program.place(self.strand.pc)
+    fn place(&self) -> Place {
+        self.program.place(self.strand.pc).clone()
     }
 
     /// A finding of the form "thread `does` at file:line".
     #[cold]
-    pub(super) fn blame(&self, lane: usize, kind: Cause, does: &str) -> Stop {
-        kind.because(format!("{} {does} {}", self.thread_name(lane), self.place())).into()
+    pub(super) fn blame(&self, lane: usize, cause: Cause, does: &str) -> Stop {
+        let (thread, place) = (self.thread(lane), self.place());
+        cause
+            .because(format!("{thread} {does} {place}"))
+            .by(AccessKind::Execute, thread, place)
+            .into()
     }
 
-    fn memory(&self, holder: Holder) -> Option<&Memory> {
-        match holder {
-            Holder::Global(index) => self.grid.memory.get(index as usize),
-            Holder::Lds(slot) => self.lds.get(slot as usize),
-            Holder::Stack(_) => None,
+    /// A sentence on where a strand waits, and the same as data.
+    fn waiter(&self, strand: &Strand, how: &str) -> (String, results::Access) {
+        let (thread, path) = (self.thread(first_lane(strand.mask)), strand.path().collect_vec());
+        let places = path.iter().rev().take(3).map(|&pc| self.program.place(pc)).join(", called ");
+        let place = self.program.place(strand.pc).clone();
+        let sentence = format!("{thread} waits {how} {places}");
+        (sentence, results::Access { kind: AccessKind::Execute, thread, place })
+    }
+
+    /// Two strands of the wave that can never meet, each with how it waits.
+    #[cold]
+    pub(super) fn deadlock(&self, cause: Cause, waits: [(&Strand, &str); 2]) -> Finding {
+        let [(first, a), (second, b)] = waits.map(|(strand, how)| self.waiter(strand, how));
+        Finding { accesses: vec![a, b], ..cause.because(format!("{first}, but {second}")) }
+    }
+
+    /// A lane that has gone around the barrier at which others wait.
+    #[cold]
+    pub(super) fn bypass(&self, waiting: &Strand, lane: usize, goes_on_to: &str) -> Finding {
+        let (waiter, wait) = self.waiter(waiting, "at the barrier");
+        let (thread, place) = (self.thread(lane), self.place());
+        let message =
+            format!("{waiter}, but {thread} skips it and goes on to {goes_on_to} {place}");
+        let finding = Finding { accesses: vec![wait], ..Cause::Barrier.because(message) };
+        finding.by(AccessKind::Execute, thread, place)
+    }
+
+    fn memory(&self, id: MemoryId) -> Option<&Memory> {
+        match id {
+            MemoryId::Global(index) => self.grid.memory.get(index as usize),
+            MemoryId::Lds(slot) => self.lds.get(slot as usize),
+            MemoryId::Stack(_) => None,
         }
     }
 
-    fn location(&self, holder: Holder, offset: i64) -> String {
-        match (holder, self.memory(holder)) {
-            (Holder::Stack(pc), _) => format!("{} at byte {offset}", self.program.slot_name(pc)),
-            (_, memory) => memory.map(|memory| memory.object.describe(offset)).unwrap_or_default(),
-        }
+    fn location(&self, id: MemoryId, offset: i64) -> Location {
+        let name = if let MemoryId::Stack(pc) = id { self.program.slot_name(pc) } else { "memory" };
+        let unnamed = || Location { name: name.to_owned(), offset, element: None };
+        self.memory(id).map_or_else(unnamed, |memory| memory.object.describe(offset))
     }
 
     fn bad_access(
@@ -50,18 +80,15 @@ impl Cpu<'_, '_> {
         lane: usize,
         access: &Access,
         kind: Kind,
-        (finding, problem): (Cause, &str),
+        (cause, problem): (Cause, &str),
         what: &str,
-    ) -> Stop {
-        let (thread, size, plural) =
-            (self.thread_name(lane), access.size, if access.size == 1 { "" } else { "s" });
-        finding
-            .because(format!(
-                "{problem}: {thread} {} {size} byte{plural} {} {what}",
-                kind.verb(),
-                self.place()
-            ))
-            .into()
+    ) -> Finding {
+        let (thread, place, kind) = (self.thread(lane), self.place(), AccessKind::from(kind));
+        let (verb, size, plural) =
+            (kind.verb(), access.size, if access.size == 1 { "" } else { "s" });
+        cause
+            .because(format!("{problem}: {thread} {verb} {size} byte{plural} {place} {what}"))
+            .by(kind, thread, place)
     }
 
     /// An access that is near no object that its pointer can reach.
@@ -80,7 +107,7 @@ impl Cpu<'_, '_> {
             }
             _ => format!("from address {flat:#x}, which is near no buffer or variable"),
         };
-        self.bad_access(lane, access, kind, (Cause::OutOfBounds, "invalid address"), &what)
+        self.bad_access(lane, access, kind, (Cause::OutOfBounds, "invalid address"), &what).into()
     }
 
     /// An access that `memory` does not allow.
@@ -98,18 +125,16 @@ impl Cpu<'_, '_> {
             Some(flaw) => self.blame(
                 lane,
                 Cause::Unsupported,
-                &format!("{} {}, {flaw},", kind.verb(), object.name),
+                &format!("{} {}, {flaw},", AccessKind::from(kind).verb(), object.name),
             ),
             None if kind.writes() && object.read_only && object.contains(offset, access.size) => {
-                self.bad_access(
-                    lane,
-                    access,
-                    kind,
-                    (Cause::Fault, "read-only memory"),
-                    &format!("in {}", object.describe(offset)),
-                )
+                let (problem, location) =
+                    ((Cause::Fault, "read-only memory"), object.describe(offset));
+                let finding =
+                    self.bad_access(lane, access, kind, problem, &format!("in {location}"));
+                finding.about(location).into()
             }
-            None => self.out_of_bounds(lane, access, kind, memory.holder, offset, object.len),
+            None => self.out_of_bounds(lane, access, kind, memory.id, offset, object.len),
         }
     }
 
@@ -120,11 +145,11 @@ impl Cpu<'_, '_> {
         lane: usize,
         access: &Access,
         kind: Kind,
-        holder: Holder,
+        id: MemoryId,
         offset: i64,
         len: u64,
     ) -> Stop {
-        let location = self.location(holder, offset);
+        let location = self.location(id, offset);
         let (problem, what) = if offset >= 0 && offset as u64 + u64::from(access.size) <= len {
             (
                 "misaligned access",
@@ -134,31 +159,41 @@ impl Cpu<'_, '_> {
             ("out of bounds", format!("in {location}, but it has {len} bytes"))
         };
         self.bad_access(lane, access, kind, (Cause::OutOfBounds, problem), &what)
+            .about(location)
+            .into()
+    }
+
+    fn bare_race(&self, race: Race) -> Finding {
+        let access = |Event { workgroup, thread, site, kind }| results::Access {
+            kind: kind.into(),
+            thread: self.grid.plan.geometry.describe_thread(workgroup.into(), thread.into()),
+            place: self.program.place(site).clone(),
+        };
+        Finding::race(
+            self.location(race.memory, race.offset as i64),
+            [race.other, race.own].map(access),
+        )
+    }
+
+    /// Adds what the race's author most likely overlooked.
+    fn with_advice(&self, finding: Finding, race: Race) -> Finding {
+        if [race.own, race.other]
+            .iter()
+            .all(|event| !matches!(event.kind, Kind::Read | Kind::Write))
+        {
+            finding.adding("the atomics' scopes do not include both threads")
+        } else if self.checks.lacks_fence(race.memory.space()) {
+            finding.adding(
+                "an `s_barrier` orders memory only after a release fence or a wait that covers it",
+            )
+        } else {
+            finding
+        }
     }
 
     #[cold]
-    pub(super) fn race(
-        &self,
-        holder: Holder,
-        offset: u64,
-        own: u64,
-        other: u64,
-        sequel: &str,
-    ) -> Finding {
-        let [own, other] = [own, other].map(|record| {
-            let event = self.grid.format.unpack(record);
-            let thread = self.grid.plan.geometry.describe_thread(event.workgroup, event.thread);
-            format!("{thread} {} it {}", event.kind.verb(), self.program.place(event.pc))
-        });
-        let advice = if self.common.has_bare_barrier {
-            "; an `s_barrier` orders memory only after a release fence"
-        } else {
-            ""
-        };
-        let location = self.location(holder, offset as i64);
-        Cause::Race.because(format!(
-            "race on {location}: {other} and {own}, in no fixed order{sequel}{advice}"
-        ))
+    pub(super) fn race(&self, race: Race) -> Finding {
+        self.with_advice(self.bare_race(race), race)
     }
 
     /// Fails if a running lane of `row` is tainted. `purpose` goes before "an undefined value".
@@ -172,28 +207,28 @@ impl Cpu<'_, '_> {
 
     #[cold]
     pub(super) fn misuse(&self, lane: usize, taint: Taint, purpose: &str) -> Stop {
-        let (thread, place) = (self.thread_name(lane), self.place());
-        let undefined = || {
-            Cause::Uninitialized.because(format!(
-                "{thread} {purpose} an undefined value {place}: {}",
-                self.origin(taint)
-            ))
-        };
-        match taint.cause {
-            Origin::Unsampled => Stop::Abandon,
-            Origin::Race { holder, offset, own, other } => self
-                .race(
-                    holder,
-                    offset,
-                    own,
-                    other,
-                    &format!("; {thread} {purpose} the value {place}"),
-                )
-                .into(),
-            Origin::Memory { holder: Holder::Global(_) | Holder::Lds(_), .. } => {
-                Stop::HoldBack(Box::new(undefined()))
+        let (thread, place) = (self.thread(lane), self.place());
+        let read_from = match taint.origin {
+            Origin::Unsampled => return Stop::Workgroup,
+            Origin::Race(race) => {
+                return self
+                    .with_advice(self.bare_race(race).used(thread, purpose, place), race)
+                    .into();
             }
-            _ => undefined().into(),
+            Origin::Memory { memory, offset } => Some((memory, offset as i64)),
+            _ => None,
+        };
+        let message =
+            format!("{thread} {purpose} an undefined value {place}: {}", self.origin(taint));
+        let finding =
+            Cause::Uninitialized.because(message).by(AccessKind::Use, thread.clone(), place);
+        let Some((memory, offset)) = read_from else { return finding.into() };
+        let read = self.program.place(taint.site).clone();
+        let finding =
+            finding.about(self.location(memory, offset)).by(AccessKind::Read, thread, read);
+        match memory {
+            MemoryId::Stack(_) => finding.into(),
+            _ => Stop::Strand(Box::new(finding)),
         }
     }
 
@@ -201,23 +236,22 @@ impl Cpu<'_, '_> {
     pub(super) fn undefined_store(&self, lane: usize, taint: Taint) -> String {
         format!(
             "{} stored an undefined value there {}: {}",
-            self.thread_name(lane),
+            self.thread(lane),
             self.place(),
             self.origin(taint)
         )
     }
 
     fn origin(&self, taint: Taint) -> String {
-        let place = self.program.place(taint.pc);
-        match taint.cause {
+        let place = self.program.place(taint.site);
+        match taint.origin {
             Origin::Variable => {
-                format!("it comes from {}, which was never set", self.program.slot_name(taint.pc))
+                format!("it comes from {}, which was never set", self.program.slot_name(taint.site))
             }
             Origin::InactiveLane => format!("it was read {place} from a lane that took no part"),
-            Origin::Memory { holder, offset } => {
-                let read =
-                    format!("it was read {place} from {}", self.location(holder, offset as i64));
-                match self.memory(holder).and_then(|memory| memory.note_at(offset)) {
+            Origin::Memory { memory: id, offset } => {
+                let read = format!("it was read {place} from {}", self.location(id, offset as i64));
+                match self.memory(id).and_then(|memory| memory.note_at(offset)) {
                     Some(note) if note.len() < MAX_STORY => format!("{read}, and {note}"),
                     Some(_) => read,
                     None => format!("{read}, which holds no defined value"),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::check::{MemoryId, Origin, Taint};
 use crate::memory::Store;
-use crate::sim::check::taint::{Holder, Origin, Taint};
 use crate::sim::program::{Pc, slot};
 
 #[derive(Clone, Copy)]
@@ -67,8 +67,8 @@ impl Stack {
         let byte = |byte: u64| {
             let never_written = Taint {
                 bits: 0,
-                pc,
-                cause: Origin::Memory { holder: Holder::Stack(slot.pc), offset: offset + byte },
+                site: pc,
+                origin: Origin::Memory { memory: MemoryId::Stack(slot.pc), offset: offset + byte },
             };
             self.taints
                 .get(&(at + byte))

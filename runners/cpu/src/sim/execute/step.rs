@@ -2,15 +2,14 @@
 
 use results::{Cause, Finding};
 
-use super::grid::{Grid, Halt, Memory};
+use super::grid::{Grid, Memory};
 use super::stack::Stack;
 use super::strands::{Frame, State, Strand};
 use super::wave::Wave;
 use super::workgroup::Common;
 use crate::arith::int::ones;
+use crate::check::{Interrupt, Origin, Taint, WorkgroupChecker};
 use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
-use crate::sim::check::lessons::Lesson;
-use crate::sim::check::taint::{Origin, Taint};
 use crate::sim::program::{Action, LaunchObject, Pc, Program, Row, Signature, Special, slot};
 
 /// The stack that both vendors' runtimes give a thread without being asked.
@@ -22,22 +21,23 @@ const CYCLES_PER_READ: u64 = 1000;
 
 /// Why a strand cannot go on.
 pub(super) enum Stop {
-    Halt(Box<Halt>),
+    /// The whole attempt ends.
+    Launch(Box<Interrupt>),
     /// The strand ends, and the finding stands unless a race explains it.
-    HoldBack(Box<Finding>),
+    Strand(Box<Finding>),
     /// The workgroup depends on one that is outside the sample.
-    Abandon,
+    Workgroup,
 }
 
 impl From<Finding> for Stop {
     fn from(finding: Finding) -> Self {
-        Self::Halt(Box::new(finding.into()))
+        Interrupt::from(finding).into()
     }
 }
 
-impl From<Lesson> for Stop {
-    fn from(lesson: Lesson) -> Self {
-        Self::Halt(Box::new(Halt::Retry(lesson)))
+impl From<Interrupt> for Stop {
+    fn from(interrupt: Interrupt) -> Self {
+        Self::Launch(Box::new(interrupt))
     }
 }
 
@@ -47,6 +47,7 @@ pub(super) struct Cpu<'s, 'a> {
     pub program: &'a Program,
     pub lds: &'s [Memory],
     pub common: &'s mut Common,
+    pub checks: &'s mut WorkgroupChecker<'a>,
     pub wave: &'s mut Wave<'a>,
     pub strand: Strand,
     pub fuel: u32,
@@ -59,6 +60,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
         grid: &'a Grid<'a>,
         lds: &'s [Memory],
         common: &'s mut Common,
+        checks: &'s mut WorkgroupChecker<'a>,
         wave: &'s mut Wave<'a>,
     ) -> Self {
         Self {
@@ -66,6 +68,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
             program: grid.plan.program,
             lds,
             common,
+            checks,
             wave,
             strand: Strand::default(),
             fuel: 0,
@@ -119,7 +122,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
                 Action::Store(access) => self.store(access, a, b, mask)?,
                 Action::Atomic(access, atomic) => self.atomic(access, atomic, out, [a, b, c])?,
                 Action::Transfer { to, from } => self.transfer(to, from.as_deref(), [a, b, c])?,
-                &Action::Fence(order) => self.fence(order)?,
+                &Action::Fence(order) => self.checks.fence(self.wave.index, mask, order)?,
                 &Action::Allocate { is_dynamic } => self.allocate(out, a, is_dynamic)?,
                 Action::SaveStack => {
                     let (marks, stacks) =
@@ -162,8 +165,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
                         return Ok(());
                     }
                 }
-                Action::WaveBarrier if self.wave.unfenced[0] & mask != 0 => {}
-                Action::WaveBarrier => self.synchronise(mask)?,
+                Action::WaveBarrier => self.wave_barrier()?,
                 Action::Ballot => self.ballot(out, a),
                 &Action::ReadLane { width, inactive } => {
                     self.read_lane(out, [a, b, c], width, inactive)
@@ -181,8 +183,8 @@ impl<'s, 'a> Cpu<'s, 'a> {
     }
 
     /// A taint that the current operation causes.
-    pub(super) fn taint(&self, bits: u64, cause: Origin) -> Taint {
-        Taint { bits, pc: self.strand.pc, cause }
+    pub(super) fn taint(&self, bits: u64, origin: Origin) -> Taint {
+        Taint { bits, site: self.strand.pc, origin }
     }
 
     fn undefine(&mut self, out: Row, width: u32, is_variable: bool) {

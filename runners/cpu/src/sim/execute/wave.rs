@@ -1,7 +1,5 @@
 //! One wave's state, and the choice of which of its lanes run.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use itertools::Itertools;
 use results::Cause;
 
@@ -11,8 +9,7 @@ use super::step::{Cpu, Stop};
 use super::strands::{State, Strand, Strands};
 use crate::arith::int::ones;
 use crate::lanes::{first_lane, lanes_where};
-use crate::sim::check::ordering::lock;
-use crate::sim::program::{Action, Pc, Program, Row};
+use crate::sim::program::{Action, Program, Row};
 
 /// The backward jumps and calls in one slice.
 const FUEL: u32 = 128;
@@ -57,10 +54,6 @@ pub(super) struct Wave<'p> {
     pub registers: Registers<'p>,
     /// By lane; empty until a slot is allocated.
     pub stacks: Vec<Stack>,
-    /// The time at which all its lanes last synchronised.
-    pub sync_time: u64,
-    /// The lanes that have written since their last release fence of a wave's scope, and of a workgroup's.
-    pub unfenced: [u64; 2],
     /// Lanes that have gone around the barrier at which others wait.
     pub bypassing: u64,
     pub polls: Polls,
@@ -82,16 +75,13 @@ impl<'p> Wave<'p> {
             strands,
             registers,
             stacks: Vec::new(),
-            sync_time: 0,
-            unfenced: [0; 2],
             bypassing: 0,
             polls,
         }
     }
 
     pub(super) fn restart(&mut self) {
-        (self.live, self.sync_time, self.unfenced, self.bypassing, self.polls) =
-            (self.lanes, 0, [0; 2], 0, Polls::default());
+        (self.live, self.bypassing, self.polls) = (self.lanes, 0, Polls::default());
         self.strands.0.clear();
         self.strands.insert(Strand {
             pc: self.program.entry,
@@ -108,15 +98,15 @@ impl<'p> Wave<'p> {
         strand.frames.last().map_or(self.program.passing_rows, |frame| frame.base)
     }
 
-    /// Whether it waits at a barrier that needs a fence, with writes that none has published.
-    pub(super) fn withholds_writes(&self) -> bool {
+    /// The lanes that wait at a barrier which orders only fenced writes.
+    pub(super) fn lanes_that_need_fence(&self) -> u64 {
         let needs_fence = |strand: &Strand| {
             matches!(
                 self.program.ops[strand.pc as usize].action,
                 Action::Barrier { needs_fence: true }
             )
         };
-        self.unfenced[1] & self.live != 0 && self.strands.at_barrier().any(needs_fence)
+        if self.strands.at_barrier().any(needs_fence) { self.live } else { 0 }
     }
 
     /// Goes past the barrier that it waits at, and gives its votes.
@@ -167,9 +157,8 @@ impl Cpu<'_, '_> {
             self.note_bypass();
             match self.run_strand() {
                 Ok(()) => {}
-                Err(Stop::HoldBack(finding)) => {
-                    lock(&self.grid.held_back).get_or_insert(*finding);
-                    self.grid.turns_since.fetch_max(1, Relaxed);
+                Err(Stop::Strand(finding)) => {
+                    self.grid.plan.checker.defer(*finding);
                     self.exit();
                 }
                 Err(stop) => return Err(stop),
@@ -211,22 +200,10 @@ impl Cpu<'_, '_> {
                 } else {
                     (second, first)
                 };
-                Err(Cause::Barrier
-                    .because(format!(
-                        "{}, but {}",
-                        self.waiter(first, "at the barrier"),
-                        self.waiter(second, "at the barrier")
-                    ))
-                    .into())
+                let waits = [first, second].map(|strand| (strand, "at the barrier"));
+                Err(self.deadlock(Cause::Barrier, waits).into())
             }
         }
-    }
-
-    /// A sentence on where a strand waits.
-    pub(super) fn waiter(&self, strand: &Strand, how: &str) -> String {
-        let path: Vec<Pc> = strand.path().collect();
-        let places = path.iter().rev().take(3).map(|&pc| self.program.place(pc)).join(", called ");
-        format!("{} waits {how} {places}", self.thread_name(first_lane(strand.mask)))
     }
 
     /// Marks lanes that enter a block which the lanes at a barrier would have reached after it.
@@ -252,13 +229,6 @@ impl Cpu<'_, '_> {
         let Some(waiting) = self.wave.strands.at_barrier().next().filter(|_| lanes != 0) else {
             return Ok(());
         };
-        let (waiter, thread) =
-            (self.waiter(waiting, "at the barrier"), self.thread_name(first_lane(lanes)));
-        Err(Cause::Barrier
-            .because(format!(
-                "{waiter}, but {thread} skips it and goes on to {goes_on_to} {}",
-                self.place()
-            ))
-            .into())
+        Err(self.bypass(waiting, first_lane(lanes), goes_on_to).into())
     }
 }

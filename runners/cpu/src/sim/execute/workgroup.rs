@@ -1,63 +1,34 @@
 //! One workgroup: its LDS, its waves' turns, and its barriers.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use itertools::Itertools;
-use results::{Cause, Finding};
+use results::Finding;
 
-use super::grid::{Grid, Halt, Memory};
+use super::grid::{Grid, Memory};
 use super::overlays::Tenancy;
 use super::step::{Cpu, Stop};
 use super::wave::{Pause, Wave};
+use crate::check::{Interrupt, MemoryId, WorkgroupChecker};
+use crate::lock;
 use crate::memory::Object;
 use crate::schedule::{self, Turn, wave_order};
-use crate::sim::check::ordering::{Observers, lock};
-use crate::sim::check::shadow::Conflict;
-use crate::sim::check::taint::Holder;
 
 /// How often each wave runs in a turn.
 const ROUNDS_PER_TURN: u32 = 32;
 /// After this many turns of waiting, a workgroup of a sample is taken to wait for one outside it.
 const MOST_SAMPLED_WAITS: u32 = 256;
-/// The turns that a launch goes on for after a finding has been held back.
-const MOST_TURNS_HELD_BACK: u32 = 256;
 
 /// What a workgroup's waves share, apart from memory.
 #[derive(Default)]
 pub(super) struct Common {
     pub ordinal: u64,
     pub id: [u32; 3],
-    /// Advances with every synchronisation.
-    pub time: u64,
-    /// The time of the last barrier that ordered memory.
-    pub barrier_time: u64,
-    /// Whether a barrier since then has ordered nothing.
-    pub has_bare_barrier: bool,
     pub votes: u64,
     /// What a kernel's clock reads.
     pub cycles: u64,
     /// Whether this round has done something that another workgroup or wave may wait for.
     pub has_progressed: bool,
-    /// Present if the kernel's atomics and fences are being followed.
-    pub observers: Option<Observers>,
-    pub conflicts: Vec<Conflict>,
     /// By slot, if a plan is being checked.
     pub tenancies: Vec<Tenancy>,
-}
-
-impl Common {
-    /// Starts a new time, and gives it.
-    pub(super) fn tick(&mut self, grid: &Grid<'_>) -> Result<u64, Finding> {
-        if self.time == grid.format.last_time() {
-            let message = format!(
-                "a workgroup synchronises more than {} times, which is all that `sim` can check in a grid of this size",
-                self.time
-            );
-            return Err(Cause::Unsupported.because(message));
-        }
-        self.time += 1;
-        Ok(self.time)
-    }
 }
 
 pub(super) struct Workgroup<'a> {
@@ -67,6 +38,7 @@ pub(super) struct Workgroup<'a> {
     waves: Vec<Wave<'a>>,
     order: Vec<usize>,
     common: Common,
+    checks: WorkgroupChecker<'a>,
     waits: u32,
 }
 
@@ -79,17 +51,17 @@ impl<'a> Workgroup<'a> {
                 + if variable.is_dynamic { plan.launch.dynamic_lds.into() } else { 0 };
             let mut memory = Memory::new(
                 Object::new(variable.name.clone(), len, false)?,
-                Holder::Lds(slot),
+                MemoryId::Lds(slot),
                 None,
             );
             memory.object.element_size = variable.element_size;
-            memory.watch(plan.lessons, false);
             lds.push(memory);
         }
         let waves = (0..grid.thread_ids.len())
             .map(|index| Wave::new(plan.program, index, plan.geometry.threads))
             .collect();
-        Ok(Self { grid, lds, waves, order: Vec::new(), common: Common::default(), waits: 0 })
+        let (common, checks) = (Common::default(), WorkgroupChecker::new(plan.checker));
+        Ok(Self { grid, lds, waves, order: Vec::new(), common, checks, waits: 0 })
     }
 
     /// Gives each wave a slice. `None` if the workgroup can go straight on.
@@ -97,7 +69,8 @@ impl<'a> Workgroup<'a> {
         let (mut is_busy, mut is_polling, mut at_barrier) = (false, false, false);
         self.common.has_progressed = false;
         for &index in &self.order {
-            match Cpu::new(self.grid, &self.lds, &mut self.common, &mut self.waves[index])
+            let wave = &mut self.waves[index];
+            match Cpu::new(self.grid, &self.lds, &mut self.common, &mut self.checks, wave)
                 .run_slice()?
             {
                 Pause::Exited => {}
@@ -115,15 +88,8 @@ impl<'a> Workgroup<'a> {
     }
 
     fn release_barrier(&mut self) -> Result<(), Finding> {
-        let common = &mut self.common;
-        common.has_bare_barrier = self.waves.iter().any(Wave::withholds_writes);
-        common.votes = self.waves.iter_mut().map(Wave::leave_barrier).sum();
-        if !common.has_bare_barrier {
-            common.barrier_time = common.tick(self.grid)?;
-            if let Some(observers) = &mut common.observers {
-                observers.barrier(&mut lock(&self.grid.graph));
-            }
-        }
+        self.checks.barrier(|wave| self.waves[wave].lanes_that_need_fence())?;
+        self.common.votes = self.waves.iter_mut().map(Wave::leave_barrier).sum();
         Ok(())
     }
 
@@ -133,42 +99,31 @@ impl<'a> Workgroup<'a> {
 }
 
 impl schedule::Workgroup for Workgroup<'_> {
-    type Stop = Halt;
+    type Stop = Interrupt;
 
-    fn start(&mut self, ordinal: u64) {
+    fn start(&mut self, started: u64) {
         let plan = &self.grid.plan;
+        let ordinal = plan.checker.workgroup_after(started);
+        self.checks.start(ordinal);
         for memory in &mut self.lds {
             memory.object.store.poison(0, memory.object.len);
-            memory.shadow.clear();
             *memory.is_uncertain.get_mut() = false;
             lock(&memory.notes).clear();
         }
         self.waves.iter_mut().for_each(Wave::restart);
         self.order = wave_order(plan.options.seed, ordinal, self.waves.len());
-        let observers =
-            plan.lessons.tracks_order.then(|| Observers::new(plan.geometry.threads as usize));
-        self.common = Common {
-            ordinal,
-            id: plan.geometry.workgroup_id(ordinal),
-            time: 1,
-            observers,
-            ..Common::default()
-        };
+        self.common =
+            Common { ordinal, id: plan.geometry.workgroup_id(ordinal), ..Common::default() };
         self.waits = 0;
     }
 
-    fn take_turn(&mut self) -> Result<Turn, Halt> {
+    fn take_turn(&mut self) -> Result<Turn, Interrupt> {
         let grid = self.grid;
-        if grid.turns_since.load(Relaxed) > 0
-            && grid.turns_since.fetch_add(1, Relaxed) > MOST_TURNS_HELD_BACK
-            && let Some(finding) = lock(&grid.held_back).clone()
-        {
-            return Err(finding.into());
-        }
+        grid.plan.checker.start_turn()?;
         let turn = match self.rounds() {
             Ok(turn) => turn,
-            Err(Stop::Halt(halt)) => return Err(*halt),
-            Err(Stop::Abandon | Stop::HoldBack(_)) => Turn::Finished,
+            Err(Stop::Launch(interrupt)) => return Err(*interrupt),
+            Err(Stop::Workgroup | Stop::Strand(_)) => Turn::Finished,
         };
         self.waits = if turn == Turn::Waiting { self.waits.saturating_add(1) } else { 0 };
         Ok(if grid.plan.is_sampled && self.waits > MOST_SAMPLED_WAITS {

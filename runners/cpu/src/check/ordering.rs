@@ -5,44 +5,51 @@
 //! searched only when two accesses conflict.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lowering::ir::SyncScope;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::record::Event;
-use super::taint::Holder;
-use crate::sim::program::Order;
+use super::access::{MemoryId, Order};
+use super::clock::Time;
 
-/// The most nodes in one launch.
-pub(crate) const MAX_NODES: usize = 1 << 24;
+/// The most nodes in one graph.
+pub(super) const MAX_NODES: usize = 1 << 25;
 
 /// A node; `NOTHING` knows nothing.
 type Knowledge = u32;
 const NOTHING: Knowledge = 0;
 
-/// Accesses of one workgroup that have happened.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Fact {
-    pub workgroup: u64,
-    /// Those of every thread, before this time.
-    pub barrier_time: u64,
-    /// Those of the wave that starts at `first_thread`, before this time.
-    pub wave_time: u64,
-    /// Those of that wave's `lanes`, before this time.
-    pub lane_time: u64,
-    pub first_thread: u32,
-    pub wave_size: u32,
+/// What some lanes of one wave did at one time.
+#[derive(Clone, Copy)]
+pub(super) struct WaveAccess {
+    pub workgroup: u32,
+    pub wave: u8,
     pub lanes: u64,
+    pub time: Time,
+}
+
+/// Accesses of one workgroup that have happened.
+#[derive(Clone, Copy)]
+pub(super) struct Fact {
+    /// Those of these lanes, before this one's time.
+    pub own: WaveAccess,
+    /// Those of their whole wave, before this time.
+    pub wave_time: Time,
+    /// Those of every thread, before this time.
+    pub barrier_time: Time,
 }
 
 impl Fact {
-    fn covers(&self, event: &Event) -> bool {
-        let lane = event.thread.wrapping_sub(self.first_thread);
-        let in_wave = lane < self.wave_size
-            && (event.time < self.wave_time
-                || (self.lanes >> lane & 1 != 0 && event.time < self.lane_time));
-        event.workgroup == self.workgroup && (event.time < self.barrier_time || in_wave)
+    /// The lanes of an access by the same workgroup that this says nothing about.
+    fn lanes_left(&self, access: WaveAccess) -> u64 {
+        let is_same_wave = access.wave == self.own.wave;
+        if access.time < self.barrier_time || (is_same_wave && access.time < self.wave_time) {
+            0
+        } else if is_same_wave && access.time < self.own.time {
+            access.lanes & !self.own.lanes
+        } else {
+            access.lanes
+        }
     }
 }
 
@@ -52,17 +59,17 @@ struct Node {
 }
 
 /// A location, and the workgroup that a release is limited to.
-type Channel = (Holder, u64, Option<u64>);
+type Channel = (MemoryId, u64, Option<u32>);
 
-/// The knowledge of a whole launch.
+/// What is known about the accesses to one space.
 #[derive(Default)]
-pub(crate) struct Graph {
+pub(super) struct Graph {
     nodes: Vec<Node>,
     released: FxHashMap<Channel, Knowledge>,
 }
 
 impl Graph {
-    pub(crate) fn is_full(&self) -> bool {
+    pub(super) fn is_full(&self) -> bool {
         self.nodes.len() >= MAX_NODES
     }
 
@@ -85,11 +92,7 @@ impl Graph {
     }
 }
 
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Indices of what is kept apart for the workgroup's scope and for the device's.
+/// Knowledge is kept at two levels: 0 for the workgroup's scope and 1 for the device's.
 fn levels(scope: SyncScope) -> std::ops::Range<usize> {
     match scope {
         SyncScope::Thread | SyncScope::Wave => 0..0,
@@ -133,7 +136,7 @@ impl Release {
 }
 
 /// The knowledge of one workgroup's threads.
-pub(crate) struct Observers {
+pub(super) struct Observers {
     everyone: Observer,
     threads: Vec<Observer>,
     fences: Vec<[Release; 2]>,
@@ -141,7 +144,7 @@ pub(crate) struct Observers {
 }
 
 impl Observers {
-    pub(crate) fn new(threads: usize) -> Self {
+    pub(super) fn new(threads: usize) -> Self {
         let fences = vec![[Release::Made(NOTHING); 2]; threads];
         Self {
             everyone: Observer::default(),
@@ -156,7 +159,7 @@ impl Observers {
     }
 
     /// `past` is what the thread has done and what barriers have told it.
-    pub(crate) fn fence(&mut self, graph: &mut Graph, thread: usize, order: Order, past: Fact) {
+    pub(super) fn fence(&mut self, graph: &mut Graph, thread: usize, order: Order, past: Fact) {
         for level in levels(order.scope).filter(|_| order.acquires) {
             let own = &mut self.threads[thread];
             let seen = graph.join(own.seen[level], self.everyone.seen[level]);
@@ -167,17 +170,17 @@ impl Observers {
         }
     }
 
-    pub(crate) fn atomic_read(
+    pub(super) fn atomic_read(
         &mut self,
         graph: &mut Graph,
         thread: usize,
         order: Order,
-        (holder, offset, workgroup): (Holder, u64, u64),
+        (memory, offset, workgroup): (MemoryId, u64, u32),
     ) {
         for level in levels(order.scope) {
             let released = graph
                 .released
-                .get(&(holder, offset, (level == 0).then_some(workgroup)))
+                .get(&(memory, offset, (level == 0).then_some(workgroup)))
                 .copied()
                 .unwrap_or(NOTHING);
             let own = &mut self.threads[thread];
@@ -186,20 +189,25 @@ impl Observers {
         }
     }
 
-    pub(crate) fn atomic_write(
+    pub(super) fn atomic_write(
         &mut self,
         graph: &mut Graph,
         thread: usize,
         order: Order,
-        (holder, offset): (Holder, u64),
+        (memory, offset): (MemoryId, u64),
         past: Fact,
+        is_update: bool,
     ) {
+        // A later reader gets the releases of a chain of updates, but none from before a store.
+        for workgroup in [Some(past.own.workgroup), None].into_iter().filter(|_| !is_update) {
+            graph.released.remove(&(memory, offset, workgroup));
+        }
         let mut own = self.release(thread, past);
         for level in levels(order.scope) {
             let passed = if order.releases { &mut own } else { &mut self.fences[thread][level] }
                 .knowledge(graph);
             if passed != NOTHING {
-                let channel = (holder, offset, (level == 0).then_some(past.workgroup));
+                let channel = (memory, offset, (level == 0).then_some(past.own.workgroup));
                 let joined =
                     graph.join(passed, graph.released.get(&channel).copied().unwrap_or(NOTHING));
                 graph.released.insert(channel, joined);
@@ -207,7 +215,7 @@ impl Observers {
         }
     }
 
-    pub(crate) fn barrier(&mut self, graph: &mut Graph) {
+    pub(super) fn barrier(&mut self, graph: &mut Graph) {
         let mut last = (NOTHING, [NOTHING; 2]);
         for observer in self.threads.iter_mut().map(std::mem::take) {
             // Neighbours mostly know the same.
@@ -218,7 +226,7 @@ impl Observers {
     }
 
     /// These threads tell each other what they know, and learn `fact`.
-    pub(crate) fn synchronise(
+    pub(super) fn synchronise(
         &mut self,
         graph: &mut Graph,
         threads: impl Iterator<Item = usize> + Clone,
@@ -233,18 +241,19 @@ impl Observers {
         threads.for_each(|thread| self.threads[thread] = all);
     }
 
-    /// Whether `event` happens before the thread's next access. A volatile one counts as acquiring
-    /// what relaxed atomics have seen, as CUDA's documented idioms assume.
-    pub(crate) fn knows(
+    /// The lanes of `earlier` that do not happen before the thread's next access. A volatile access
+    /// counts as acquiring what relaxed atomics have read.
+    pub(super) fn unknown_lanes(
         &mut self,
         graph: &Graph,
         thread: usize,
         is_volatile: bool,
-        event: &Event,
-    ) -> bool {
+        earlier: WaveAccess,
+    ) -> u64 {
         let (own, everyone) = (self.threads[thread], self.everyone);
         let seen = |observer: Observer| if is_volatile { observer.seen } else { [NOTHING; 2] };
-        self.search.finds(graph, [[own.known, everyone.known], seen(own), seen(everyone)], event)
+        let roots = [[own.known, everyone.known], seen(own), seen(everyone)];
+        self.search.lanes_left(graph, roots, earlier)
     }
 }
 
@@ -254,35 +263,42 @@ struct Search {
     roots: [[Knowledge; 2]; 3],
     frontier: VecDeque<Knowledge>,
     visited: FxHashSet<Knowledge>,
-    facts: FxHashMap<u64, Vec<Fact>>,
+    /// By workgroup.
+    facts: FxHashMap<u32, Vec<Fact>>,
 }
 
 impl Search {
-    fn finds(&mut self, graph: &Graph, roots: [[Knowledge; 2]; 3], event: &Event) -> bool {
+    fn lanes_left(
+        &mut self,
+        graph: &Graph,
+        roots: [[Knowledge; 2]; 3],
+        mut access: WaveAccess,
+    ) -> u64 {
         if roots != self.roots {
             *self =
                 Self { roots, frontier: roots.into_iter().flatten().collect(), ..Self::default() };
         }
-        if self
-            .facts
-            .get(&event.workgroup)
-            .is_some_and(|facts| facts.iter().any(|fact| fact.covers(event)))
-        {
-            return true;
+        for fact in self.facts.get(&access.workgroup).into_iter().flatten() {
+            access.lanes = fact.lanes_left(access);
+            if access.lanes == 0 {
+                return 0;
+            }
         }
-        while let Some(knowledge) = self.frontier.pop_front() {
+        while access.lanes != 0
+            && let Some(knowledge) = self.frontier.pop_front()
+        {
             if knowledge == NOTHING || !self.visited.insert(knowledge) {
                 continue;
             }
             let node = graph.node(knowledge);
             self.frontier.extend(node.parents);
             if let Some(fact) = node.fact {
-                self.facts.entry(fact.workgroup).or_default().push(fact);
-                if fact.covers(event) {
-                    return true;
+                self.facts.entry(fact.own.workgroup).or_default().push(fact);
+                if fact.own.workgroup == access.workgroup {
+                    access.lanes = fact.lanes_left(access);
                 }
             }
         }
-        false
+        access.lanes
     }
 }

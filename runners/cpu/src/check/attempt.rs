@@ -1,0 +1,37 @@
+//! What every workgroup's checks share during one attempt at a launch.
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+
+use super::detail::Detail;
+use super::suspects::Suspects;
+
+/// A launch, as far as the checker cares.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    pub workgroups: u64,
+    /// The threads in a workgroup.
+    pub threads: u32,
+    pub wave_size: u32,
+    /// Whether a wave acts as one thread, as it does in AMD's machine code.
+    pub is_lockstep: bool,
+    /// If not, only time is kept.
+    pub checks_races: bool,
+}
+
+impl Shape {
+    /// The thread whose knowledge a lane shares.
+    pub(super) fn actor(self, wave: usize, lane: usize) -> usize {
+        wave * self.wave_size as usize + if self.is_lockstep { 0 } else { lane }
+    }
+}
+
+pub(super) struct Attempt<'a> {
+    pub shape: Shape,
+    pub detail: &'a Detail,
+    /// Those of the earlier attempts, and those of this one.
+    pub suspects: &'a Suspects,
+    pub new_suspects: Mutex<Suspects>,
+    /// Whether an atomic or part of a wave has made an order that only the graph can follow.
+    pub has_synchronised: AtomicBool,
+}

@@ -1,0 +1,315 @@
+//! What an executor calls while it runs one workgroup.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
+
+use results::{Cause, Finding};
+use rustc_hash::FxHashMap;
+
+use super::access::{Access, Kind, MemoryId, Order, Space, Spaces};
+use super::clock::{Clock, Time};
+use super::detail::{Interrupt, Refinement};
+use super::history::{Judge, RacyLane};
+use super::launch::Checker;
+use super::ordering::{Fact, Graph, MAX_NODES, Observers, WaveAccess};
+use super::shadow::{GlobalShadow, LdsShadow};
+use crate::lanes::lanes;
+use crate::lock;
+
+/// The checks of one resident workgroup. It is reused for one workgroup after another.
+///
+/// An atomic access is up to three calls, with no other atomic on that location between them:
+/// [`Self::acquire_from`] if it reads, [`Self::access`], and [`Self::release_into`] if it writes.
+pub(crate) struct WorkgroupChecker<'a> {
+    checker: &'a Checker<'a>,
+    ordinal: u32,
+    clock: Clock,
+    /// Whether any of its threads has released.
+    has_released: bool,
+    lds: Vec<LdsShadow>,
+    globals: FxHashMap<MemoryId, Arc<GlobalShadow>>,
+    /// By space, if its order is being followed.
+    observers: [Option<Observers>; 2],
+    lds_graph: Mutex<Graph>,
+}
+
+impl<'a> WorkgroupChecker<'a> {
+    pub(crate) fn new(checker: &'a Checker<'a>) -> Self {
+        let shape = checker.attempt.shape;
+        let waves = shape.threads.div_ceil(shape.wave_size) as usize;
+        Self {
+            checker,
+            ordinal: 0,
+            clock: Clock::new(waves, checker.layout.last_time()),
+            has_released: false,
+            lds: Vec::new(),
+            globals: FxHashMap::default(),
+            observers: [None, None],
+            lds_graph: Mutex::default(),
+        }
+    }
+
+    /// Becomes the workgroup with that ordinal.
+    pub(crate) fn start(&mut self, ordinal: u64) {
+        let attempt = &self.checker.attempt;
+        (self.ordinal, self.has_released) = (ordinal as u32, false);
+        self.clock.restart();
+        self.lds.iter_mut().for_each(LdsShadow::restart);
+        let observers = || Observers::new(attempt.shape.threads as usize);
+        self.observers = attempt.detail.follows_order.map(|follows| follows.then(observers));
+        self.lds_graph = Mutex::default();
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        self.clock.now
+    }
+
+    /// Barriers have ordered every access to the space that was made before this time.
+    pub(crate) fn settled(&self, space: Space) -> Time {
+        self.clock.settled[space as usize]
+    }
+
+    /// Whether the last barrier left a write to the space incomplete.
+    pub(crate) fn lacks_fence(&self, space: Space) -> bool {
+        self.settled(space) < self.clock.barrier
+    }
+
+    /// Records an access, and gives the lanes in which it races.
+    #[inline]
+    pub(crate) fn access<Offset: Copy + Into<u64>>(
+        &mut self,
+        access: &Access<'_, Offset>,
+    ) -> Result<Vec<RacyLane>, Interrupt> {
+        let (&Access { wave, kind, memory, len, .. }, checker) = (access, self.checker);
+        if kind.writes() {
+            self.clock.write(wave, access.footprint.mask, memory.space())?;
+        }
+        let is_recorded = match memory {
+            _ if !checker.attempt.shape.checks_races => Some(false),
+            MemoryId::Stack(_) => Some(false),
+            MemoryId::Lds(index) => {
+                let (now, settled) = (self.clock.now, self.settled(Space::Lds));
+                self.lds_shadow(index).admit(kind, now, settled)
+            }
+            MemoryId::Global(_) => self
+                .globals
+                .entry(memory)
+                .or_insert_with(|| checker.shadow(memory, len))
+                .admit(kind),
+        };
+        match is_recorded.ok_or(Refinement::ScreenAll(memory))? {
+            true => Ok(self.record(access)?),
+            false => Ok(Vec::new()),
+        }
+    }
+
+    #[inline]
+    fn lds_shadow(&mut self, index: u32) -> &mut LdsShadow {
+        for next in self.lds.len() as u32..=index {
+            let detail = self.checker.attempt.detail.objects.get(&MemoryId::Lds(next));
+            self.lds.push(LdsShadow::new(&detail.cloned().unwrap_or_default()));
+        }
+        &mut self.lds[index as usize]
+    }
+
+    fn record<Offset: Copy + Into<u64>>(
+        &mut self,
+        access: &Access<'_, Offset>,
+    ) -> Result<Vec<RacyLane>, Refinement> {
+        let Access { wave, site, kind, is_volatile, memory, len, footprint, stored } = *access;
+        let (space, own) = (memory.space(), self.wave_access(wave, footprint.mask));
+        let graph = [&self.lds_graph, &self.checker.graph][space as usize];
+        let mut judge = Judge {
+            attempt: &self.checker.attempt,
+            clock: &self.clock,
+            order: self.observers[space as usize].as_mut().map(|observers| (observers, graph)),
+            own,
+            site,
+            kind,
+            is_volatile: is_volatile || !matches!(kind, Kind::Read | Kind::Write),
+            memory,
+            stored,
+            racy: Vec::new(),
+        };
+        let times = [own.time, self.clock.settled[space as usize], judge.synchronised()];
+        let screen = self.checker.layout.screen((self.ordinal, wave, kind), times);
+        match memory {
+            MemoryId::Lds(index) => {
+                self.lds[index as usize].record(&mut judge, &screen, footprint.segments(), len)?
+            }
+            _ => self.globals[&memory].record(&mut judge, &screen, footprint.segments())?,
+        }
+        Ok(judge.racy)
+    }
+
+    /// The workgroup passes a barrier. For each wave, `needs_fence` gives the lanes whose writes
+    /// the barrier orders only if a release has followed them.
+    pub(crate) fn barrier(&mut self, needs_fence: impl Fn(usize) -> u64) -> Result<(), Finding> {
+        self.clock.pass_barrier(needs_fence)?;
+        self.in_graphs(Spaces::ALL, 0, |observers, graph, _| observers.barrier(graph))
+    }
+
+    /// Orders the accesses that these lanes have made before those that they will make.
+    /// `is_whole_wave` if the wave's other lanes have all exited.
+    pub(crate) fn synchronise(
+        &mut self,
+        wave: usize,
+        together: u64,
+        is_whole_wave: bool,
+        spaces: Spaces,
+    ) -> Result<(), Finding> {
+        let (now, shape) = (self.clock.tick()?, self.checker.attempt.shape);
+        if is_whole_wave {
+            for space in spaces.iter() {
+                self.clock.waves[space as usize][wave].synchronised = now;
+            }
+        } else {
+            self.note_synchronisation();
+        }
+        self.in_graphs(spaces, wave, |observers, graph, past| {
+            let threads = lanes(together).map(|lane| shape.actor(wave, lane));
+            observers.synchronise(graph, threads, (!is_whole_wave).then(|| past(together)));
+        })
+    }
+
+    /// The spaces in which a release fence follows every write of these lanes.
+    pub(crate) fn fenced_spaces(&self, wave: usize, lanes: u64) -> Spaces {
+        self.clock.fenced_spaces(wave, lanes)
+    }
+
+    pub(crate) fn fence(&mut self, wave: usize, mask: u64, order: Order) -> Result<(), Finding> {
+        self.release(wave, mask, order)?;
+        self.for_threads(wave, mask, order.spaces, |observers, graph, _, thread, past| {
+            observers.fence(graph, thread, order, past);
+        })
+    }
+
+    /// Each lane reads a location atomically, and so sees what was released into it.
+    pub(crate) fn acquire_from(
+        &mut self,
+        (wave, mask): (usize, u64),
+        order: Order,
+        memory: MemoryId,
+        offset: impl Fn(usize) -> u64,
+    ) -> Result<(), Finding> {
+        for space in Spaces::ALL.iter() {
+            let order = order.within(space);
+            self.for_threads(
+                wave,
+                mask,
+                Spaces::only(space),
+                |observers, graph, lane, thread, past| {
+                    observers.atomic_read(
+                        graph,
+                        thread,
+                        order,
+                        (memory, offset(lane), past.own.workgroup),
+                    );
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Each lane writes a location atomically. `is_update` unless that is a mere store.
+    pub(crate) fn release_into(
+        &mut self,
+        (wave, mask): (usize, u64),
+        order: Order,
+        memory: MemoryId,
+        offset: impl Fn(usize) -> u64,
+        is_update: bool,
+    ) -> Result<(), Finding> {
+        self.release(wave, mask, order)?;
+        if self.has_released {
+            self.note_synchronisation();
+        }
+        for space in Spaces::ALL.iter() {
+            let order = order.within(space);
+            self.for_threads(
+                wave,
+                mask,
+                Spaces::only(space),
+                |observers, graph, lane, thread, past| {
+                    observers.atomic_write(
+                        graph,
+                        thread,
+                        order,
+                        (memory, offset(lane)),
+                        past,
+                        is_update,
+                    );
+                },
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Separates the accesses that a release covers from those that follow it.
+    fn release(&mut self, wave: usize, mask: u64, order: Order) -> Result<(), Finding> {
+        if order.releases {
+            self.has_released = true;
+            self.clock.release(wave, mask, order.scope, order.spaces);
+            if self.observers.iter().any(Option::is_some) {
+                self.clock.tick()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn note_synchronisation(&self) {
+        // Loading first keeps CPU threads from taking the cache line from each other.
+        if !self.checker.attempt.has_synchronised.load(SeqCst) {
+            self.checker.attempt.has_synchronised.store(true, SeqCst);
+        }
+    }
+
+    fn wave_access(&self, wave: usize, lanes: u64) -> WaveAccess {
+        WaveAccess { workgroup: self.ordinal, wave: wave as u8, lanes, time: self.clock.now }
+    }
+
+    /// Calls `update` for each of the spaces whose order is being followed. Its last argument gives
+    /// what some lanes of the wave have done so far, and what barriers have told them.
+    #[inline]
+    fn in_graphs(
+        &mut self,
+        spaces: Spaces,
+        wave: usize,
+        mut update: impl FnMut(&mut Observers, &mut Graph, &dyn Fn(u64) -> Fact),
+    ) -> Result<(), Finding> {
+        let own = self.wave_access(wave, 0);
+        for space in spaces.iter().map(|space| space as usize) {
+            let Some(observers) = &mut self.observers[space] else { continue };
+            let mut graph = lock([&self.lds_graph, &self.checker.graph][space]);
+            update(observers, &mut graph, &|lanes| Fact {
+                own: WaveAccess { lanes, ..own },
+                wave_time: self.clock.waves[space][wave].synchronised,
+                barrier_time: self.clock.settled[space],
+            });
+            if graph.is_full() {
+                return Err(Cause::Unsupported.because(format!(
+                    "the launch synchronises through atomics or parts of waves more than the {MAX_NODES} times that can be followed"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Like [`Self::in_graphs`], for every lane of `mask` with its thread and its past.
+    #[inline]
+    fn for_threads(
+        &mut self,
+        wave: usize,
+        mask: u64,
+        spaces: Spaces,
+        mut each: impl FnMut(&mut Observers, &mut Graph, usize, usize, Fact),
+    ) -> Result<(), Finding> {
+        let shape = self.checker.attempt.shape;
+        self.in_graphs(spaces, wave, |observers, graph, past| {
+            for lane in lanes(mask) {
+                let past = past(if shape.is_lockstep { u64::MAX } else { 1 << lane });
+                each(observers, graph, lane, shape.actor(wave, lane), past);
+            }
+        })
+    }
+}

@@ -14,7 +14,7 @@ static __device__ __noinline__ int reverse(int value, int last) {
   return tile[last - threadIdx.x];
 }
 extern "C" __global__ void mirror(int* out, int last) { out[threadIdx.x] = reverse(threadIdx.x, last); }
-extern "C" __global__ void racy(int* out, int) { out[0] = threadIdx.x / 64; }
+extern "C" __global__ void racy(int* out, int) { out[0] = threadIdx.x; __syncthreads(); out[0] = 0; }
 extern "C" __global__ void spin(volatile int* out, int) { while (out[0] == 0) {} }
 "#;
 

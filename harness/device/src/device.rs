@@ -108,6 +108,11 @@ pub struct Observed {
     pub microseconds: Vec<f64>,
     /// Whether only a sample of the workgroups ran.
     pub sampled: bool,
+    /// Whether the device itself looked for races, in every workgroup that ran.
+    pub checked_races: bool,
+    /// For each buffer, whether a launch stored to it, even the value that it held. A GPU cannot
+    /// tell, and leaves this empty.
+    pub stored: Vec<bool>,
 }
 
 /// Something that runs kernels.

@@ -51,14 +51,14 @@ pub struct Pointer {
 }
 
 impl Argument {
-    /// The bytes to pass, given the device address of each buffer.
-    pub fn resolve(&self, address_of: impl Fn(usize) -> u64) -> Vec<u8> {
+    /// The bytes to pass, given the address of each buffer. `None` if a pointer is out of place.
+    pub fn resolve(&self, addresses: &[u64]) -> Option<Vec<u8>> {
         let mut bytes = self.bytes.clone();
         for pointer in &self.pointers {
-            let address = address_of(pointer.buffer) + pointer.offset;
-            bytes[pointer.at..][..8].copy_from_slice(&address.to_le_bytes());
+            let address = addresses.get(pointer.buffer)?.wrapping_add(pointer.offset);
+            *bytes.get_mut(pointer.at..)?.first_chunk_mut()? = address.to_le_bytes();
         }
-        bytes
+        Some(bytes)
     }
 }
 

@@ -39,6 +39,9 @@ pub struct Module {
     pub(super) diagnostics: Box<RefCell<Diagnostics>>,
 }
 
+// SAFETY: the module owns its context, and every handle into either borrows the module.
+unsafe impl Send for Module {}
+
 impl Module {
     /// Parses and verifies IR text or bitcode. `name` is the file name shown in errors.
     pub fn parse(ir: &[u8], name: &str) -> Result<Self, Error> {

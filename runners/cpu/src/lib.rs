@@ -1,16 +1,16 @@
-//! Devices that run GPU kernels on the CPU, and the memory, arithmetic and scheduling they share.
+//! Devices that run GPU kernels on the CPU: one [`Machine`], and an [`Engine`] for each kind of code.
 #![warn(missing_docs)]
 
 mod arith;
 mod check;
-mod coverage;
 pub mod emu;
 mod lanes;
-pub mod memory;
+mod machine;
+mod memory;
 mod schedule;
 pub mod sim;
 
-pub use coverage::Coverage;
+pub use machine::{Engine, KernelId, KernelInfo, Machine, ModuleId, Owner};
 
 /// A panic on another CPU thread ends the run anyway, so poisoning is of no interest.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

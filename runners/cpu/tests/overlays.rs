@@ -1,9 +1,7 @@
 //! `sim` accepts an LDS plan whose variables take turns, and refuses one whose variables do not.
 
 use cpu_devices::sim;
-use device::{Launch, Options, Overlay};
-use lowering::ir::Machine;
-use lowering::{OptLevel, Target};
+use device::{Code, Device, Execution, Launch, Options, Overlay};
 use results::{Cause, Finding};
 
 /// Runs a kernel against the plan that `a` and `b` share bytes. In `script`, a letter is a store to
@@ -20,9 +18,7 @@ fn check(script: &str) -> Result<(), Finding> {
         "{variables}define ptx_kernel void @kernel() {{\n{}ret void\n}}",
         script.chars().map(step).collect::<String>()
     );
-    let target: Target = "sm_90".parse().unwrap();
-    let module =
-        Machine::new(target, OptLevel::O0).unwrap().load(ir.as_bytes(), "test.ll").unwrap();
+    let code = Code { target: "sm_90".parse().unwrap(), ir: ir.into(), binary: None, ptx: None };
     let launch = Launch {
         kernel: "kernel".to_owned(),
         grid: [2, 1, 1],
@@ -32,14 +28,11 @@ fn check(script: &str) -> Result<(), Finding> {
         arguments: Vec::new(),
     };
     let overlay = Overlay { kernel: "kernel".to_owned(), variables: ["a", "b"].map(str::to_owned) };
-    sim::run(
-        &module,
-        target,
-        &mut [],
-        &[launch],
-        &Options { overlays: vec![overlay], ..Options::default() },
-    )
-    .map(drop)
+    let options = &Options { overlays: vec![overlay], ..Options::default() };
+    let mut device = sim::ENGINE;
+    device
+        .execute(Execution { code: &code, buffers: &mut [], launches: &[launch], options })
+        .map(drop)
 }
 
 #[test]

@@ -6,6 +6,8 @@ use std::slice;
 use std::sync::{LazyLock, Mutex};
 use std::time::Instant;
 
+use device::Driver;
+
 use crate::gpu::Gpu;
 use crate::status::{self, Checked, Error, require};
 
@@ -125,24 +127,14 @@ extern "C" fn hipFree(address: u64) -> u32 {
 unsafe extern "C" fn hipMemcpyHtoD(address: u64, host: *const u8, bytes: usize) -> u32 {
     // SAFETY: the caller gives the buffer's length.
     let host = unsafe { slice::from_raw_parts(host, bytes) };
-    with_gpu(|gpu| {
-        gpu.memory(address, bytes).map(|(object, offsets)| {
-            offsets
-                .zip(host)
-                .for_each(|(offset, &byte)| object.store.write(offset, 1, byte.into()));
-        })
-    })
+    with_gpu(|gpu| gpu.copy(|machine| machine.upload(address, host)))
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn hipMemcpyDtoH(host: *mut u8, address: u64, bytes: usize) -> u32 {
     // SAFETY: the caller gives the buffer's length.
     let host = unsafe { slice::from_raw_parts_mut(host, bytes) };
-    with_gpu(|gpu| {
-        gpu.memory(address, bytes).map(|(object, offsets)| {
-            offsets.zip(host).for_each(|(offset, byte)| *byte = object.store.read(offset, 1) as u8);
-        })
-    })
+    with_gpu(|gpu| gpu.copy(|machine| machine.download(address, host)))
 }
 
 #[unsafe(no_mangle)]

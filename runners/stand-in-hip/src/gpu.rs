@@ -1,14 +1,11 @@
 //! The runtime's state and rules.
 
-use std::ops::Range;
 use std::time::Instant;
 use std::{env, fs, process};
 
-use cpu_devices::emu;
-use cpu_devices::memory::Object;
-use cpu_devices::memory::address::{self, CODE, Region};
-use device::{Launch, Options};
-use lowering::{KernelMetadata, Target};
+use cpu_devices::{KernelId, KernelInfo, Machine, ModuleId, emu};
+use device::{Code, Driver, Launch, Options};
+use lowering::{KernelMetadata, Target, kernel_metadata};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object as _, ObjectSymbol};
 use results::Finding;
@@ -27,12 +24,13 @@ pub(crate) struct Gpu {
     /// How many such GPUs there are, and the one that this process has chosen.
     pub count: i32,
     pub ordinal: i32,
-    allocations: Vec<Object>,
-    module: Option<emu::Module>,
+    machine: Machine,
+    module: Option<ModuleId>,
     /// The module's symbols that are not local, which are all that ROCr's loader sees.
     exported: Vec<String>,
+    kernels: Vec<KernelMetadata>,
     /// A function's handle is its position here, plus one. So is an event's.
-    functions: Vec<KernelMetadata>,
+    functions: Vec<(String, KernelId)>,
     pub events: Vec<Option<Instant>>,
     stack: usize,
     /// A fault that no call has waited for yet.
@@ -51,9 +49,10 @@ impl Gpu {
             target: architecture.split(':').next()?.parse().ok()?,
             count: env::var("STAND_IN_HIP_GPUS").map_or(Some(1), |count| count.parse().ok())?,
             ordinal: 0,
-            allocations: Vec::new(),
+            machine: Machine::new(emu::ENGINE, Options::default()),
             module: None,
             exported: Vec::new(),
+            kernels: Vec::new(),
             functions: Vec::new(),
             events: Vec::new(),
             stack: 1024,
@@ -63,36 +62,22 @@ impl Gpu {
     }
 
     pub(crate) fn allocate(&mut self, bytes: usize) -> Checked<u64> {
-        let mut object = Object::new("an allocation".to_owned(), bytes as u64, false)
-            .or(Err(Error::OutOfMemory))?;
-        object.store.poison(0, object.len);
-        self.allocations.push(object);
-        Ok(address::of_object(self.allocations.len() - 1))
+        let address = self.machine.allocate(bytes).or(Err(Error::OutOfMemory))?;
+        self.machine.fill(address, bytes as u64, 0xba).or(Err(Error::OutOfMemory))?;
+        Ok(address)
     }
 
     pub(crate) fn free(&mut self, address: u64) -> Checked {
-        let (Region::Object(index), 0) = address::locate(address) else {
-            return Err(Error::InvalidValue);
-        };
-        let freed = Object::new("freed memory".to_owned(), 0, false).or(Err(Error::OutOfMemory))?;
-        *self.allocations.get_mut(index).ok_or(Error::InvalidValue)? = freed;
-        Ok(())
+        self.machine.free(address).or(Err(Error::InvalidValue))
     }
 
-    /// What a copy of `bytes` at `address` touches, once earlier launches are done.
-    pub(crate) fn memory(&mut self, address: u64, bytes: usize) -> Checked<(&Object, Range<u64>)> {
+    /// Makes a copy, once earlier launches are done.
+    pub(crate) fn copy(
+        &mut self,
+        copy: impl FnOnce(&mut Machine) -> Result<(), Finding>,
+    ) -> Checked {
         self.synchronize()?;
-        let (object, offset) = match address::locate(address) {
-            (Region::Object(index), offset) => (self.allocations.get(index), offset),
-            (Region::Code, offset) => (self.module.as_ref().map(emu::Module::memory), offset),
-            _ => (None, 0),
-        };
-        let fits =
-            |object: &&Object| bytes.try_into().is_ok_and(|bytes| object.contains(offset, bytes));
-        Ok((
-            object.filter(fits).ok_or(Error::InvalidValue)?,
-            offset as u64..offset as u64 + bytes as u64,
-        ))
+        copy(&mut self.machine).or(Err(Error::InvalidValue))
     }
 
     pub(crate) fn load(&mut self, image: &[u8]) -> Checked<usize> {
@@ -104,39 +89,45 @@ impl Gpu {
         // The ELF header's ABI version is two less than the code object's.
         require(image[8] + 2 <= newest, Error::InvalidImage)?;
         require(self.module.is_none(), Error::OutOfMemory)?;
-        let module = emu::Module::load(image, self.target, &Options::default());
-        self.module = Some(module.or(Err(Error::InvalidImage))?);
+        let binary = Some(image.to_vec());
+        let code = Code { target: self.target, ir: Vec::new(), binary, ptx: None };
+        self.module = Some(self.machine.load(&code).or(Err(Error::InvalidImage))?);
+        self.kernels = kernel_metadata(image).or(Err(Error::InvalidImage))?;
         let file = ElfFile64::<Endianness>::parse(image).or(Err(Error::InvalidImage))?;
         let symbols = file.dynamic_symbols().filter_map(|symbol| symbol.name().ok());
         self.exported = symbols.map(str::to_owned).collect();
         Ok(MODULE)
     }
 
-    fn module(&mut self, handle: usize) -> Checked<&mut emu::Module> {
-        self.module.as_mut().filter(|_| handle == MODULE).ok_or(Error::InvalidHandle)
+    fn module(&self, handle: usize) -> Checked<ModuleId> {
+        self.module.filter(|_| handle == MODULE).ok_or(Error::InvalidHandle)
     }
 
     pub(crate) fn unload(&mut self, module: usize) -> Checked {
-        self.module(module)?;
+        self.machine.unload(self.module(module)?).or(Err(Error::InvalidHandle))?;
         (self.module, self.functions) = (None, Vec::new());
         Ok(())
     }
 
     pub(crate) fn function(&mut self, module: usize, name: &str) -> Checked<usize> {
-        let kernel = self.module(module)?.kernel(name).or(Err(Error::NotFound))?.clone();
-        self.functions.push(kernel);
+        let kernel = self.machine.kernel(&self.module(module)?, name).or(Err(Error::NotFound))?;
+        self.functions.push((name.to_owned(), kernel));
         Ok(self.functions.len())
     }
 
-    pub(crate) fn kernel(&self, function: usize) -> Checked<&KernelMetadata> {
+    fn named_kernel(&self, function: usize) -> Checked<&(String, KernelId)> {
         self.functions.get(function.wrapping_sub(1)).ok_or(Error::InvalidHandle)
+    }
+
+    pub(crate) fn kernel(&self, function: usize) -> Checked<&KernelInfo> {
+        self.machine.kernel_info(self.named_kernel(function)?.1).or(Err(Error::InvalidHandle))
     }
 
     /// A variable's address and size.
     pub(crate) fn variable(&mut self, module: usize, name: &str) -> Checked<(u64, usize)> {
         require(self.exported.iter().any(|symbol| symbol == name), Error::NotFound)?;
-        let extent = self.module(module)?.variable(name).or(Err(Error::NotFound))?;
-        Ok((CODE + extent.start, (extent.end - extent.start) as usize))
+        let extent = self.machine.variable(&self.module(module)?, name).or(Err(Error::NotFound))?;
+        Ok((extent.start, (extent.end - extent.start) as usize))
     }
 
     /// ROCm 7 works the limit out per generation. This is gfx9's, which is the least.
@@ -158,13 +149,15 @@ impl Gpu {
         arguments: Option<&[u8]>,
     ) -> Checked {
         let (kernel, is_rocm7) = (self.kernel(function)?, self.version.0 >= 7);
-        let takes_arguments = kernel.explicit_arguments().next().is_some();
+        let takes_arguments = !kernel.parameters.is_empty();
         require(arguments.is_some() || !takes_arguments, Error::InvalidValue)?;
         let arguments = arguments.unwrap_or_default();
         require(!is_rocm7 || takes_arguments || arguments.is_empty(), Error::LaunchOutOfResources)?;
         require(self.stack <= self.most_stack(), Error::IllegalState)?;
-        require(!kernel.takes("hidden_hostcall_buffer"), Error::IllegalState)?;
-        if self.version < (6, 1) && kernel.takes("hidden_dynamic_lds_size") {
+        let name = &self.named_kernel(function)?.0;
+        let takes = |kind| self.kernels.iter().any(|each| each.name == *name && each.takes(kind));
+        require(!takes("hidden_hostcall_buffer"), Error::IllegalState)?;
+        if self.version < (6, 1) && takes("hidden_dynamic_lds_size") {
             // An unknown kind of argument leaves the kernel without a signature, which is then read.
             process::abort();
         }
@@ -175,16 +168,13 @@ impl Gpu {
 
         let whole_stack = if is_rocm7 { self.stack } else { self.stack.min(16 << 10) };
         let stack = whole_stack.saturating_sub(kernel.stack_bytes as usize) as u32;
-        let launch = Launch {
-            kernel: kernel.name.clone(),
-            grid,
-            block,
-            dynamic_lds,
-            stack,
-            arguments: Vec::new(),
-        };
-        if let (Some(module), None) = (&mut self.module, &self.fault) {
-            self.fault = module.launch(&launch, arguments, &self.allocations).err();
+        let each =
+            kernel.parameters.iter().map(|bytes| Some(arguments.get(bytes.clone())?.to_vec()));
+        let mut each: Vec<_> = each.collect::<Option<_>>().ok_or(Error::InvalidValue)?;
+        let (kernel, id) = self.named_kernel(function)?.clone();
+        let launch = Launch { kernel, grid, block, dynamic_lds, stack, arguments: Vec::new() };
+        if self.fault.is_none() {
+            self.fault = self.machine.launch(&id, &launch, &mut each).err();
         }
         Ok(())
     }

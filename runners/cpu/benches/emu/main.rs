@@ -7,9 +7,8 @@ use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
-use cpu_devices::emu;
-use cpu_devices::memory::{Object, address};
-use device::{Launch, Options};
+use cpu_devices::{Machine, emu};
+use device::{Code, Driver, Launch, Options};
 use lowering::{Build, OptLevel, Source, Target, Toolchain};
 use results::Finding;
 use rustix::time::{ClockId, clock_gettime};
@@ -23,19 +22,13 @@ fn cpu_time() -> Duration {
 }
 
 /// Loads the code object and runs one launch. Gives the instructions and the best time of several.
-fn measure(
-    code: &[u8],
-    target: Target,
-    kernel: &str,
-    workgroups: u32,
-) -> Result<(u64, Duration), Finding> {
+fn measure(code: &Code, kernel: &str, workgroups: u32) -> Result<(u64, Duration), Finding> {
     let words: Vec<_> =
         (0..BLOCK * WORKGROUPS).flat_map(|index| (index % 97).to_le_bytes()).collect();
-    let buffers = [
-        Object::constant("in".to_owned(), &words)?,
-        Object::new("out".to_owned(), words.len() as u64, false)?,
-    ];
-    let arguments = [0, 1].map(|index| address::of_object(index).to_le_bytes());
+    let mut machine = Machine::new(emu::ENGINE, Options::default());
+    let addresses = [machine.allocate(words.len())?, machine.allocate(words.len())?];
+    machine.upload(addresses[0], &words)?;
+    let mut arguments = addresses.map(|address| address.to_le_bytes().to_vec());
     let launch = Launch {
         kernel: kernel.to_owned(),
         grid: [workgroups, 1, 1],
@@ -46,10 +39,11 @@ fn measure(
     };
     let mut best = (0, Duration::MAX);
     for _ in 0..5 {
-        let start = cpu_time();
-        let mut module = emu::Module::load(code, target, &Options::default())?;
-        let instructions = module.launch(&launch, arguments.as_flattened(), &buffers)?;
-        best = (instructions, best.1.min(cpu_time() - start));
+        let (start, before) = (cpu_time(), machine.instructions());
+        let module = machine.load(code)?;
+        let kernel = machine.kernel(&module, kernel)?;
+        machine.launch(&kernel, &launch, &mut arguments)?;
+        best = (machine.instructions() - before, best.1.min(cpu_time() - start));
     }
     Ok(best)
 }
@@ -71,18 +65,19 @@ fn main() -> Result<(), Box<dyn Error>> {
         for opt in [OptLevel::O0, OptLevel::O2] {
             let ir = toolchain.front_end(&source, target, opt, None)?;
             let build = Build { opt, ..Build::new(target, "vendor".parse()?) };
-            let code = toolchain.build(&ir, "kernels", &build)?.binary.unwrap_or_default();
+            let binary = toolchain.build(&ir, "kernels", &build)?.binary;
+            let code = Code { target, ir: Vec::new(), binary, ptx: None };
             let rate = |(instructions, time): (u64, Duration)| {
                 instructions as f64 / time.as_secs_f64() / 1e6
             };
             print!("{target:8}{opt:4}");
             let mut all = (0, Duration::ZERO);
             for kernel in KERNELS {
-                let measured = measure(&code, target, kernel, WORKGROUPS)?;
+                let measured = measure(&code, kernel, WORKGROUPS)?;
                 all = (all.0 + measured.0, all.1 + measured.1);
                 print!("{:8.1}", rate(measured));
             }
-            println!("{:8.1}{:8}", rate(all), measure(&code, target, "scan", 1)?.1.as_micros());
+            println!("{:8.1}{:8}", rate(all), measure(&code, "scan", 1)?.1.as_micros());
         }
     }
     Ok(())

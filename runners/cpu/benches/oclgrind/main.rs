@@ -10,10 +10,9 @@ use std::process::Command;
 use std::time::Instant;
 
 use cpu_devices::sim;
-use device::{Argument, Buffer, Launch, Options, Pointer, Start};
+use device::{Argument, Buffer, Code, Device, Execution, Launch, Options, Pointer, Start};
 use itertools::Itertools;
-use lowering::ir::{Machine, Module};
-use lowering::{OptLevel, Source, Target, Toolchain};
+use lowering::{OptLevel, Source, Toolchain};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
@@ -131,8 +130,8 @@ impl Workload {
         Ok(cpu_seconds(UsageWho::RUSAGE_CHILDREN)? - before)
     }
 
-    /// The median CPU and wall time of a whole run, decoding included.
-    fn sim_seconds(&self, module: &Module, target: Target, threads: usize) -> Outcome<[f64; 2]> {
+    /// The median CPU and wall time of a whole run, loading included.
+    fn sim_seconds(&self, code: &Code, threads: usize) -> Outcome<[f64; 2]> {
         let expected = bytes((self.expected)(self.threads()));
         let buffer = |name: &str, bytes: Vec<u8>| Buffer {
             name: name.to_owned(),
@@ -156,18 +155,18 @@ impl Workload {
             stack: 0,
             arguments,
         }];
-        let mut times = [Vec::new(), Vec::new()];
+        let (mut device, mut times) = (sim::ENGINE, [Vec::new(), Vec::new()]);
         for _ in 0..REPEATS {
             let mut buffers =
                 [buffer("in", bytes(0..self.threads())), buffer("out", vec![0; expected.len()])];
             let (cpu, wall) = (cpu_seconds(UsageWho::RUSAGE_SELF)?, Instant::now());
-            sim::run(
-                module,
-                target,
-                &mut buffers,
-                &launches,
-                &Options { threads, ..Options::default() },
-            )?;
+            let options = &Options { threads, ..Options::default() };
+            device.execute(Execution {
+                code,
+                buffers: &mut buffers,
+                launches: &launches,
+                options,
+            })?;
             times[0].push(cpu_seconds(UsageWho::RUSAGE_SELF)? - cpu);
             times[1].push(wall.elapsed().as_secs_f64());
             assert!(buffers[1].bytes == expected, "{} gave a wrong result", self.kernel);
@@ -195,7 +194,7 @@ fn main() -> Outcome<()> {
             opt,
             None,
         )?;
-        builds.push((target, opt, Machine::new(target, opt)?.load(&ir, "kernels.hip")?));
+        builds.push((target, opt, Code { target, ir: ir.to_vec(), binary: None, ptx: None }));
     }
     let cores = std::thread::available_parallelism()?.get();
     println!(
@@ -205,11 +204,9 @@ fn main() -> Outcome<()> {
         let one_group = Workload { grid: [1; 3], ..workload };
         let oclgrind = workload.oclgrind_seconds(folder.path())?
             - one_group.oclgrind_seconds(folder.path())?;
-        for (target, opt, module) in &builds {
-            let ([cpu, wall], [_, parallel]) = (
-                workload.sim_seconds(module, *target, 1)?,
-                workload.sim_seconds(module, *target, cores)?,
-            );
+        for (target, opt, code) in &builds {
+            let ([cpu, wall], [_, parallel]) =
+                (workload.sim_seconds(code, 1)?, workload.sim_seconds(code, cores)?);
             let (kernel, threads) = (workload.kernel, workload.threads());
             let [theirs, ours] = [oclgrind, cpu].map(|seconds| seconds * 1e9 / f64::from(threads));
             println!(

@@ -8,7 +8,7 @@ use super::decode::Decoder;
 use super::image::Image;
 use super::isa::{Generation, Isa};
 use super::wave::{Mode, Sgpr, Vgpr};
-use crate::memory::address::CODE;
+use crate::memory::Store;
 
 /// What the first scalar registers may hold, in their order.
 #[derive(Clone, Copy)]
@@ -51,14 +51,19 @@ pub(super) struct Descriptor {
 }
 
 impl Descriptor {
-    pub(super) fn read(image: &Image, kernel: &str, isa: Isa) -> Result<Self, Finding> {
+    pub(super) fn read(
+        image: &Image,
+        store: &Store,
+        kernel: &str,
+        isa: Isa,
+    ) -> Result<Self, Finding> {
         let extent = image
             .extent_of(&format!("{kernel}.kd"))
             .filter(|extent| extent.end - extent.start == 64);
         let missing =
             || Cause::Fault.because(format!("the code object has no descriptor for `{kernel}`"));
         let start = extent.ok_or_else(missing)?.start;
-        let word = |byte: u64| image.memory.store.read(start + byte, 4) as u32;
+        let word = |byte: u64| store.read(start + byte, 4) as u32;
         let bits = |word: u32, first: u32, count: u32| word >> first & !(u32::MAX << count);
         let is_set = |word: u32, bit: u32| bits(word, bit, 1) != 0;
         let (rsrc3, rsrc1, rsrc2, properties) = (word(44), word(48), word(52), word(56));
@@ -71,8 +76,8 @@ impl Descriptor {
             _ => bits(rsrc1, 21, 1) << 8 | bits(rsrc1, 23, 1) << 9,
         };
         Ok(Self {
-            address: CODE + start,
-            entry: (CODE + start).wrapping_add(image.memory.store.read(start + 16, 8)),
+            address: image.start + start,
+            entry: (image.start + start).wrapping_add(store.read(start + 16, 8)),
             lds_bytes: word(0),
             scratch_bytes: word(4),
             has_scratch: is_set(rsrc2, 0),

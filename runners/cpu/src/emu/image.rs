@@ -9,8 +9,9 @@ use object::{RelocationFlags, RelocationTarget, SectionKind, SymbolKind, elf};
 use results::{Cause, Finding};
 
 use super::isa::Isa;
-use crate::memory::address::CODE;
-use crate::memory::{Object, zeroed};
+use crate::machine::{Loader, Owner};
+use crate::memory::Object;
+use crate::memory::address::MAX_ALLOCATION;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -24,13 +25,12 @@ struct Symbol {
     is_function: bool,
 }
 
-/// A loaded code object. Offsets count from [`CODE`], where it starts.
+/// A loaded code object. Offsets count from its start.
 pub(super) struct Image {
-    pub memory: Object,
+    /// Its address.
+    pub start: u64,
     /// The instructions, and the offset of the first.
     pub code: (Vec<u8>, u64),
-    /// The offset from which kernels may write.
-    pub writable_from: u64,
     symbols: Vec<Symbol>,
 }
 
@@ -38,7 +38,8 @@ pub(super) fn malformed<Why: std::fmt::Display>(why: Why) -> Finding {
     Cause::Fault.because(format!("the code object cannot be loaded: {why}"))
 }
 
-fn load_segments(file: &Elf<'_>, concurrent: bool) -> Result<Object, Finding> {
+/// Copies the segments to new memory, and gives its address.
+fn load_segments(file: &Elf<'_>, loader: &mut Loader<'_>) -> Result<u64, Finding> {
     let segments = || {
         file.elf_program_headers()
             .iter()
@@ -48,27 +49,24 @@ fn load_segments(file: &Elf<'_>, concurrent: bool) -> Result<Object, Finding> {
         .map(|segment| segment.p_vaddr(LittleEndian).saturating_add(segment.p_memsz(LittleEndian)));
     let len = ends
         .max()
-        .filter(|&len| len < u32::MAX.into())
+        .filter(|&len| len <= MAX_ALLOCATION)
         .ok_or_else(|| malformed("it has no segments, or too large ones"))?;
-    let mut bytes: Vec<u8> = zeroed(len as usize)?;
-    let mut initialized = 0;
+    let address = loader.allocate("the code object".to_owned(), len, Owner::Code)?;
+    let store = &mut loader.allocation(address)?.object.store;
     for segment in segments() {
         let data = segment
             .data(LittleEndian, file.data())
             .map_err(|()| malformed("a segment is cut short"))?;
-        let start = segment.p_vaddr(LittleEndian) as usize;
-        let place = bytes
-            .get_mut(start..start + data.len())
-            .ok_or_else(|| malformed("a segment is too long"))?;
-        place.copy_from_slice(data);
-        initialized = initialized.max(start + data.len());
+        let start = segment.p_vaddr(LittleEndian);
+        if start + data.len() as u64 > len {
+            return Err(malformed("a segment is too long"));
+        }
+        store.copy_in(start, data);
     }
-    let mut memory = Object::new("the code object".to_owned(), len, concurrent)?;
-    memory.store.copy_in(&bytes[..initialized], true);
-    Ok(memory)
+    Ok(address)
 }
 
-fn relocate(file: &Elf<'_>, memory: &Object) -> Result<(), Finding> {
+fn relocate(file: &Elf<'_>, memory: &Object, start: u64) -> Result<(), Finding> {
     for (offset, relocation) in file.dynamic_relocations().into_iter().flatten() {
         let RelocationFlags::Elf { r_type } = relocation.flags() else { continue };
         let base = match (r_type.0, relocation.target(), file.dynamic_symbol_table()) {
@@ -95,14 +93,18 @@ fn relocate(file: &Elf<'_>, memory: &Object) -> Result<(), Finding> {
         memory.store.write(
             offset,
             8,
-            CODE.wrapping_add(base).wrapping_add_signed(relocation.addend()),
+            start.wrapping_add(base).wrapping_add_signed(relocation.addend()),
         );
     }
     Ok(())
 }
 
 impl Image {
-    pub(super) fn load(code_object: &[u8], isa: Isa, concurrent: bool) -> Result<Self, Finding> {
+    pub(super) fn load(
+        code_object: &[u8],
+        isa: Isa,
+        loader: &mut Loader<'_>,
+    ) -> Result<Self, Finding> {
         let file = Elf::parse(code_object).map_err(malformed)?;
         let header = file.elf_header();
         if header.e_machine(LittleEndian) != elf::EM_AMDGPU
@@ -110,8 +112,10 @@ impl Image {
         {
             return Err(malformed(format!("it is not for {}", isa.target)));
         }
-        let memory = load_segments(&file, concurrent)?;
-        relocate(&file, &memory)?;
+        let start = load_segments(&file, loader)?;
+        let allocation = loader.allocation(start)?;
+        let memory = &allocation.object;
+        relocate(&file, memory, start)?;
 
         let text =
             file.section_by_name(".text").map(|text| Ok((text.data()?.to_vec(), text.address())));
@@ -121,7 +125,8 @@ impl Image {
         let variables = file
             .sections()
             .filter(|section| is_variables(section.kind()) && section.name() != Ok(".data.rel.ro"));
-        let writable_from = variables.map(|section| section.address()).min().unwrap_or(memory.len);
+        allocation.writable_from =
+            variables.map(|section| section.address()).min().unwrap_or(memory.len);
         let listed =
             if file.symbol_table().is_some() { file.symbols() } else { file.dynamic_symbols() };
         let symbols =
@@ -131,7 +136,7 @@ impl Image {
                     (symbol.name().ok()?.to_owned(), symbol.kind() == SymbolKind::Text);
                 (extent.end <= memory.len).then_some(Symbol { name, extent, is_function })
             });
-        Ok(Self { symbols: symbols.collect(), memory, code, writable_from })
+        Ok(Self { symbols: symbols.collect(), start, code })
     }
 
     pub(super) fn extent_of(&self, name: &str) -> Option<Range<u64>> {
@@ -140,7 +145,7 @@ impl Image {
 
     /// An address in the code, such as "`reduce`+0x1c".
     pub(super) fn describe(&self, address: u64) -> String {
-        let offset = address.wrapping_sub(CODE);
+        let offset = address.wrapping_sub(self.start);
         match self
             .symbols
             .iter()

@@ -15,12 +15,10 @@ mod isa;
 mod module;
 mod program;
 mod row;
-mod run;
 mod scratch;
 mod semantics;
 mod wave;
 mod workgroup;
 
 pub use isa::supports;
-pub use module::Module;
-pub use run::run;
+pub use module::ENGINE;

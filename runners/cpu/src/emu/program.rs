@@ -13,7 +13,6 @@ use rustc_hash::FxHashMap;
 use super::decode::Decoder;
 use super::image::Image;
 use super::instruction::{Exit, Instruction, Step};
-use crate::memory::address::CODE;
 
 /// Instructions that run one after another.
 pub(super) struct Block {
@@ -112,6 +111,6 @@ impl Program {
 #[inline(always)]
 fn code_offset(image: &Image, address: u64) -> Option<u64> {
     let (code, start) = &image.code;
-    let offset = address.wrapping_sub(CODE).wrapping_sub(*start);
+    let offset = address.wrapping_sub(image.start).wrapping_sub(*start);
     (offset < code.len() as u64 && offset.is_multiple_of(4)).then_some(offset)
 }

@@ -1,9 +1,10 @@
 //! Device memory: where things are, what they hold, and which of their bits are defined.
 
-pub mod address;
+pub(crate) mod address;
 mod object;
 mod store;
+mod undo;
 
-pub use object::Object;
-pub use store::Store;
-pub(crate) use store::{POISON, zeroed};
+pub(crate) use object::Object;
+pub(crate) use store::{POISON, Store, zeroed};
+pub(crate) use undo::UndoLog;

@@ -1,14 +1,14 @@
 //! A named piece of memory with bounds.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
-use device::{Buffer, Start};
 use results::{Finding, Location};
 
-use super::Store;
+use super::store::Store;
+use crate::lock;
 
 /// A buffer, a variable, or anything else that an access must stay inside.
-pub struct Object {
+pub(crate) struct Object {
     /// What messages call it, with any quotes.
     pub name: String,
     /// Its size in bytes.
@@ -17,49 +17,39 @@ pub struct Object {
     pub element_size: u64,
     /// Whether kernels may not write it.
     pub read_only: bool,
-    /// What it holds.
     pub store: Store,
     atomics: Mutex<()>,
 }
 
 impl Object {
     /// A writable object of defined zeros. `concurrent` says whether CPU threads share it.
-    pub fn new(name: String, len: u64, concurrent: bool) -> Result<Self, Finding> {
-        Ok(Self {
-            name,
-            len,
-            element_size: 0,
-            read_only: false,
-            store: Store::new(len, concurrent)?,
-            atomics: Mutex::default(),
-        })
+    pub(crate) fn new(name: String, len: u64, concurrent: bool) -> Result<Self, Finding> {
+        let mut store = Store::new(len)?;
+        store.concurrent = concurrent;
+        Ok(Self::over(name, len, store))
+    }
+
+    /// A writable object over the first `len` bytes of `store`.
+    pub(crate) fn over(name: String, len: u64, store: Store) -> Self {
+        Self { name, len, element_size: 0, read_only: false, store, atomics: Mutex::default() }
     }
 
     /// An object that kernels can only read.
-    pub fn constant(name: String, bytes: &[u8]) -> Result<Self, Finding> {
+    pub(crate) fn constant(name: String, bytes: &[u8]) -> Result<Self, Finding> {
         let mut object = Self { read_only: true, ..Self::new(name, bytes.len() as u64, false)? };
-        object.store.copy_in(bytes, true);
+        object.store.copy_in(0, bytes);
         Ok(object)
-    }
-
-    /// Gives the object a buffer's name, and what the buffer starts with. The buffer must fit.
-    pub(crate) fn adopt(&mut self, buffer: &Buffer) {
-        self.name = format!("`{}`", buffer.name);
-        self.element_size = buffer.element_size as u64;
-        if buffer.start != Start::Initializer {
-            self.store.copy_in(&buffer.bytes, buffer.start == Start::Given);
-        }
     }
 
     /// Whether `size` bytes at `offset` are all inside.
     #[inline]
-    pub fn contains(&self, offset: i64, size: u32) -> bool {
+    pub(crate) fn contains(&self, offset: i64, size: u32) -> bool {
         offset >= 0 && offset as u64 + u64::from(size) <= self.len
     }
 
     /// Keeps other CPU threads' atomic operations out while the guard lives.
     pub(crate) fn lock_atomics(&self) -> MutexGuard<'_, ()> {
-        self.atomics.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.atomics)
     }
 
     /// A place in or near the object.

@@ -1,5 +1,7 @@
 //! Bytes that several CPU threads can read and write, each bit defined or not.
 
+use std::iter::zip;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
@@ -21,34 +23,70 @@ pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>, Finding> {
     })
 }
 
+enum Words {
+    Owned(Vec<AtomicU32>),
+    Host(&'static [AtomicU32]),
+}
+
+impl Default for Words {
+    fn default() -> Self {
+        Self::Owned(Vec::new())
+    }
+}
+
 /// The contents of a piece of memory. The caller checks bounds; an access is of 1 to 8 bytes.
 #[derive(Default)]
-pub struct Store {
-    values: Vec<AtomicU32>,
-    undefined: Vec<AtomicU32>,
-    /// While this is false, `undefined` is all zeros and stays untouched.
+pub(crate) struct Store {
+    values: Words,
+    /// A bit is undefined where `marks ^ unmarked` is set. Memory can thus start out all defined
+    /// or all undefined, with marks of zero that take no memory until they are written.
+    marks: Vec<AtomicU32>,
+    unmarked: u64,
+    /// While this is false, `marks` is all zeros and stays untouched.
     has_undefined: AtomicBool,
     /// Whether another CPU thread may write the rest of a word meanwhile.
-    concurrent: bool,
+    pub concurrent: bool,
+}
+
+/// Splits a range of bytes into its whole words, by index, and the other bytes, by offset.
+fn split(Range { start, end }: Range<u64>) -> (Range<usize>, impl Iterator<Item = u64>) {
+    let first = start.next_multiple_of(4).min(end);
+    let last = (end / 4 * 4).max(first);
+    ((first / 4) as usize..(last / 4) as usize, (start..first).chain(last..end))
 }
 
 impl Store {
     /// At least `len` bytes of defined zeros.
-    pub fn new(len: u64, concurrent: bool) -> Result<Self, Finding> {
+    pub(crate) fn new(len: u64) -> Result<Self, Finding> {
         let words = len.div_ceil(4) as usize;
-        Ok(Self {
-            values: zeroed(words)?,
-            undefined: zeroed(words)?,
-            has_undefined: false.into(),
-            concurrent,
-        })
+        Ok(Self { values: Words::Owned(zeroed(words)?), marks: zeroed(words)?, ..Self::default() })
     }
 
-    /// Makes the bytes from `start` to `end` undefined, growing to hold them. `start` is a multiple
-    /// of 4, and `end` is rounded up to one.
-    pub fn poison(&mut self, start: u64, end: u64) {
+    /// The host's own memory.
+    pub(crate) fn of_host(words: &'static [AtomicU32]) -> Result<Self, Finding> {
+        let marks = zeroed(words.len())?;
+        Ok(Self { values: Words::Host(words), marks, concurrent: true, ..Self::default() })
+    }
+
+    #[inline(always)]
+    pub(super) fn values(&self) -> &[AtomicU32] {
+        match &self.values {
+            Words::Owned(words) => words,
+            Words::Host(words) => words,
+        }
+    }
+
+    /// The marks, unless they have never been set.
+    pub(super) fn marks(&self) -> Option<&[AtomicU32]> {
+        self.may_be_undefined().then_some(&self.marks)
+    }
+
+    /// Fills the bytes from `start` to `end` with undefined [`POISON`], growing to hold them.
+    /// `start` is a multiple of 4, and `end` is rounded up to one. Host memory is left alone.
+    pub(crate) fn poison(&mut self, start: u64, end: u64) {
+        let Words::Owned(values) = &mut self.values else { return };
         let words = (start / 4) as usize..end.div_ceil(4) as usize;
-        for (plane, fill) in [(&mut self.values, POISON), (&mut self.undefined, u32::MAX)] {
+        for (plane, fill) in [(values, POISON), (&mut self.marks, !self.unmarked as u32)] {
             if plane.len() < words.end {
                 plane.resize_with(words.end, AtomicU32::default);
             }
@@ -57,44 +95,57 @@ impl Store {
         *self.has_undefined.get_mut() = true;
     }
 
-    /// Overwrites the first bytes, and says whether they are defined.
-    pub(crate) fn copy_in(&mut self, bytes: &[u8], defined: bool) {
-        let (words, rest) = bytes.as_chunks::<4>();
-        for (word, bytes) in self.values.iter_mut().zip(words) {
-            *word.get_mut() = u32::from_le_bytes(*bytes);
+    /// Makes every byte defined, or every byte undefined, in time that does not grow with the size.
+    pub(crate) fn set_all_defined(&mut self, defined: bool) -> Result<(), Finding> {
+        if self.may_be_undefined() {
+            self.marks = zeroed(self.marks.len())?;
         }
-        let undefined = if defined { 0 } else { u32::MAX };
+        (self.unmarked, self.has_undefined) = (if defined { 0 } else { !0 }, (!defined).into());
+        Ok(())
+    }
+
+    /// Makes some bytes defined or undefined.
+    pub(crate) fn set_defined(&mut self, bytes: Range<u64>, defined: bool) {
         *self.has_undefined.get_mut() |= !defined;
         if self.may_be_undefined() {
-            self.undefined[..words.len()].fill_with(|| undefined.into());
-        }
-        for (offset, &byte) in (4 * words.len() as u64..).zip(rest) {
-            self.write(offset, 1, byte.into());
-            self.set_undefined(offset, 1, undefined.into());
+            let ((words, others), bits) = (split(bytes), if defined { 0 } else { !0 });
+            self.marks[words].fill_with(|| ((bits ^ self.unmarked) as u32).into());
+            others.for_each(|offset| self.set_undefined(offset, 1, bits));
         }
     }
 
-    /// Copies the first bytes out.
-    pub(crate) fn copy_out(&self, bytes: &mut [u8]) {
-        let (words, rest) = bytes.as_chunks_mut::<4>();
-        for (bytes, word) in words.iter_mut().zip(&self.values) {
-            *bytes = word.load(Relaxed).to_le_bytes();
+    /// Overwrites the bytes from `start` on, and leaves their definedness as it was.
+    pub(crate) fn copy_in(&mut self, start: u64, bytes: &[u8]) {
+        let (words, others) = split(start..start + bytes.len() as u64);
+        others.for_each(|offset| self.write(offset, 1, bytes[(offset - start) as usize].into()));
+        let aligned = bytes.get(start.wrapping_neg() as usize % 4..).unwrap_or_default();
+        let new = aligned.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+        match &mut self.values {
+            Words::Owned(all) => zip(&mut all[words], new).for_each(|(to, new)| *to = new.into()),
+            Words::Host(all) => zip(&all[words], new).for_each(|(to, new)| to.store(new, Relaxed)),
         }
-        for (offset, byte) in (4 * words.len() as u64..).zip(rest) {
-            *byte = self.read(offset, 1) as u8;
+    }
+
+    /// Copies out the bytes from `start` on.
+    pub(crate) fn copy_out(&self, start: u64, bytes: &mut [u8]) {
+        let (words, others) = split(start..start + bytes.len() as u64);
+        others.for_each(|offset| bytes[(offset - start) as usize] = self.read(offset, 1) as u8);
+        let aligned = bytes.get_mut(start.wrapping_neg() as usize % 4..).unwrap_or_default();
+        for (bytes, word) in zip(aligned.as_chunks_mut().0, &self.values()[words]) {
+            *bytes = word.load(Relaxed).to_le_bytes();
         }
     }
 
     /// The little-endian number at `offset`.
     #[inline(always)]
-    pub fn read(&self, offset: u64, size: u32) -> u64 {
-        read(&self.values, offset, size)
+    pub(crate) fn read(&self, offset: u64, size: u32) -> u64 {
+        read(self.values(), offset, size)
     }
 
     /// Writes a little-endian number, and leaves its definedness as it was.
     #[inline(always)]
-    pub fn write(&self, offset: u64, size: u32, value: u64) {
-        write(&self.values, offset, size, value, self.concurrent);
+    pub(crate) fn write(&self, offset: u64, size: u32, value: u64) {
+        write(self.values(), offset, size, value, self.concurrent);
     }
 
     /// Whether any bit is, or ever was, undefined.
@@ -106,7 +157,7 @@ impl Store {
     /// The undefined bits of the number at `offset`.
     #[inline(always)]
     pub(crate) fn undefined(&self, offset: u64, size: u32) -> u64 {
-        read(&self.undefined, offset, size)
+        read(&self.marks, offset, size) ^ self.unmarked & ones::<u64>(8 * size)
     }
 
     /// Says which bits of the number at `offset` are undefined.
@@ -118,17 +169,18 @@ impl Store {
             }
             self.has_undefined.store(true, Relaxed);
         }
-        write(&self.undefined, offset, size, bits, self.concurrent);
+        write(&self.marks, offset, size, bits ^ self.unmarked, self.concurrent);
     }
 
-    /// The offsets, below `len`, of the bytes that have an undefined bit.
-    pub(crate) fn undefined_bytes(&self, len: u64) -> impl Iterator<Item = u64> {
-        let words = if self.may_be_undefined() { &self.undefined[..] } else { &[] };
-        let flawed = (0..).step_by(4).zip(words).filter(|(_, word)| word.load(Relaxed) != 0);
-        flawed
+    /// The offsets of those `bytes` that have an undefined bit.
+    pub(crate) fn undefined_bytes(&self, bytes: Range<u64>) -> impl Iterator<Item = u64> {
+        let (words, defined) =
+            ((bytes.start / 4) as usize..bytes.end.div_ceil(4) as usize, self.unmarked as u32);
+        let marks = self.marks().map_or(&[][..], |marks| &marks[words]);
+        zip((bytes.start / 4 * 4..).step_by(4), marks)
+            .filter(move |(_, mark)| mark.load(Relaxed) != defined)
             .flat_map(|(start, _)| start..start + 4)
-            .take_while(move |&offset| offset < len)
-            .filter(|&offset| self.undefined(offset, 1) != 0)
+            .filter(move |offset| bytes.contains(offset) && self.undefined(*offset, 1) != 0)
     }
 }
 

@@ -4,12 +4,14 @@
 //! vector, an aggregate or a wider integer takes several rows. Nothing here refers to LLVM's
 //! objects, so CPU threads can share a program.
 
+use std::ops::Range;
+
 use results::{Finding, Place};
 
 use super::formula::{Computation, Lanes};
 pub(crate) use crate::check::Order;
 use crate::check::Site;
-use crate::memory::address::{self, LDS_APERTURE, STACK_APERTURE};
+use crate::memory::address::{LDS_APERTURE, STACK_APERTURE};
 
 /// The index of an operation.
 pub(crate) type Pc = Site;
@@ -284,31 +286,16 @@ pub(crate) struct LdsVariable {
     pub is_dynamic: bool,
 }
 
-/// The objects that each launch adds to global memory, after the lasting ones.
-#[derive(Clone, Copy)]
-pub(crate) enum LaunchObject {
-    Arguments,
-    HiddenArguments,
-    DispatchPacket,
-}
-
-impl LaunchObject {
-    pub(crate) const COUNT: usize = 3;
-}
-
 /// Functions are this far apart, which leaves the low bits to member pointers.
-const FUNCTION_SPACING: u64 = 256;
-
-/// The address of the module's function with that index.
-pub(crate) fn function_address(index: usize) -> u64 {
-    address::CODE + index as u64 * FUNCTION_SPACING
-}
+pub(crate) const FUNCTION_SPACING: u64 = 256;
 
 pub(crate) struct Program {
     pub ops: Vec<Op>,
     pub constants: Vec<Lanes>,
     /// By index in the module; `None` for a function that the kernel cannot call.
     pub routines: Vec<Option<Routine>>,
+    /// The address of the module's first function.
+    pub code_start: u64,
     pub entry: Pc,
     /// The rows below every frame, and those of the kernel's frame.
     pub passing_rows: u32,
@@ -317,7 +304,8 @@ pub(crate) struct Program {
     /// Whether lanes that wait for each other across a branch make progress.
     pub lanes_are_independent: bool,
     pub max_threads: Option<u64>,
-    pub argument_offsets: Vec<u64>,
+    /// The bytes that each parameter takes among the arguments.
+    pub parameters: Vec<Range<usize>>,
     pub argument_bytes: u64,
     /// By slot.
     pub lds: Vec<LdsVariable>,
@@ -347,7 +335,7 @@ impl Program {
 
     pub(crate) fn routine_at(&self, address: u64) -> Option<&Routine> {
         let offset =
-            address.checked_sub(address::CODE).filter(|offset| offset % FUNCTION_SPACING == 0)?;
+            address.checked_sub(self.code_start).filter(|offset| offset % FUNCTION_SPACING == 0)?;
         self.routines.get((offset / FUNCTION_SPACING) as usize)?.as_ref()
     }
 

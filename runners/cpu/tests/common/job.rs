@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use device::{Argument, Buffer, Launch, Options, Pointer, Start};
+use cpu_devices::Engine;
+use device::{
+    Argument, Buffer, Code, Device, Execution, Launch, Observed, Options, Pointer, Start,
+};
 use results::{Cause, Finding};
 
 /// Buffers, and a launch that is passed each of them.
@@ -56,6 +59,18 @@ impl Job {
     pub(crate) fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self
+    }
+
+    /// Runs the launches on a new machine, and gives the buffers.
+    pub(crate) fn execute_on(
+        &self,
+        mut engine: Engine,
+        code: &Code,
+    ) -> Result<(Vec<Buffer>, Observed), Finding> {
+        let (mut buffers, options) = (self.buffers.clone(), &self.options());
+        let execution =
+            Execution { code, buffers: &mut buffers, launches: &self.launches, options };
+        engine.execute(execution).map(|observed| (buffers, observed))
     }
 
     /// With a deadline, so that a test which would hang does not hold up the others.

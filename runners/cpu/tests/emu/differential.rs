@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cpu_devices::sim;
-use device::{Buffer, Start};
+use device::{Buffer, Code, Start};
 use lowering::ir::Module;
 use lowering::{Artifact, Build, Source, Toolchain};
 
@@ -53,12 +53,10 @@ fn words(buffer: &Buffer) -> Vec<u64> {
 
 /// How the two devices disagree on a kernel, if they do.
 fn disagreement(kernel: &str, artifact: &Artifact, module: &Module) -> Option<String> {
-    let mut job = job(kernel);
-    let emulated = execute(&job, artifact);
-    let simulated =
-        sim::run(module, artifact.target, &mut job.buffers, &job.launches, &job.options);
-    let (got, wanted) = match (emulated, simulated) {
-        (Ok(buffers), Ok(_)) => (words(&buffers[1]), words(&job.buffers[1])),
+    let job = job(kernel);
+    let code = Code { target: artifact.target, ir: module.bitcode(), binary: None, ptx: None };
+    let (got, wanted) = match (execute(&job, artifact), job.execute_on(sim::ENGINE, &code)) {
+        (Ok(emulated), Ok((simulated, _))) => (words(&emulated[1]), words(&simulated[1])),
         (emulated, simulated) => {
             return Some(format!("emu: {:?}, sim: {:?}", emulated.err(), simulated.err()));
         }

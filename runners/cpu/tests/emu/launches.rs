@@ -39,7 +39,13 @@ fn arguments_of_mixed_sizes_arrive_at_their_offsets() {
         .map(|bytes| Argument { bytes: bytes.to_vec(), pointers: Vec::new() });
     let job = Job::new(1, 1).out(4).with(|job| job.launches[0].arguments.extend(values));
     gives(&job, builds(), source, [-2, 5, 6, -3]);
-    finds(&Job::new(1, 1).out(4), [optimised("gfx942")], source, Fault, &["do not fit `k`"]);
+    finds(
+        &Job::new(1, 1).out(4),
+        [optimised("gfx942")],
+        source,
+        Fault,
+        &["do not fit the parameters of `k`"],
+    );
 }
 
 #[test]

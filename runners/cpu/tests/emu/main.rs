@@ -7,4 +7,5 @@ mod instructions;
 #[path = "../common/job.rs"]
 mod job;
 mod launches;
+mod machine;
 mod support;

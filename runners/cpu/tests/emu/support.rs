@@ -1,7 +1,7 @@
 //! Compiles a kernel called `k` to a code object, and runs it on buffers of 32-bit words.
 
 use cpu_devices::emu;
-use device::Buffer;
+use device::{Buffer, Code};
 use lowering::{Artifact, Build, OptLevel, Source, Target, Toolchain};
 use results::{Cause, Finding};
 
@@ -43,8 +43,9 @@ pub(crate) fn compile(text: &str, build: &Build) -> Artifact {
 
 /// Runs the job, and gives its buffers.
 pub(crate) fn execute(job: &Job, artifact: &Artifact) -> Result<Vec<Buffer>, Finding> {
-    let (mut buffers, code) = (job.buffers.clone(), artifact.binary.as_ref().unwrap());
-    emu::run(code, artifact.target, &mut buffers, &job.launches, &job.options()).map(|()| buffers)
+    let binary = artifact.binary.clone();
+    let code = Code { target: artifact.target, ir: Vec::new(), binary, ptx: None };
+    job.execute_on(emu::ENGINE, &code).map(|(buffers, _)| buffers)
 }
 
 /// The words of the job's last buffer.

@@ -1,7 +1,7 @@
 //! Compiles a kernel called `k`, and runs it on buffers of 32-bit words.
 
-use cpu_devices::{Coverage, sim};
-use device::Buffer;
+use cpu_devices::sim;
+use device::{Buffer, Code, Observed};
 use lowering::ir::{Machine, Module};
 use lowering::{OptLevel, Source, Target, Toolchain};
 use results::{Cause, Finding};
@@ -41,10 +41,11 @@ impl Job {
         &self,
         module: &Module,
         target: Target,
-    ) -> Result<(Vec<Buffer>, Coverage), Finding> {
-        let mut buffers = self.buffers.clone();
-        sim::run(module, target, &mut buffers, &self.launches, &self.options())
-            .map(|coverage| (buffers, coverage))
+    ) -> Result<(Vec<Buffer>, Observed), Finding> {
+        self.execute_on(
+            sim::ENGINE,
+            &Code { target, ir: module.bitcode(), binary: None, ptx: None },
+        )
     }
 
     /// The words of the last buffer.

@@ -1,20 +1,21 @@
 //! CUDA's side of the launch routine.
 
 use std::ffi::{CStr, c_uint, c_void};
+use std::ops::Range;
 use std::ptr;
 
-use device::{Code, DeviceInfo, DeviceType, Gpu, Launch};
+use device::{Code, DeviceInfo, DeviceType, Driver, Gpu, Launch, Runner};
 use lowering::{PtxFunctions, Target, Tool, Toolchain};
 use results::{Cause, Finding};
 
 use super::compatibility::{can_load, ptx_for_driver};
 use super::library::{Handle, Library, call, query};
-use crate::devices::gpu::{Driver, DriverResult, Footprint, GpuDevice, c_string};
+use crate::devices::gpu::{DriverError, DriverResult, c_string};
 
 pub(crate) const TYPE: DeviceType = DeviceType {
     name: "cuda",
     find,
-    open: |device| Ok(Box::new(GpuDevice::new(Cuda::open(device)?))),
+    open: |device| Ok(Box::new(Runner::new(Cuda::open(device)?))),
 };
 
 // Of `CUdevice_attribute`, `CUfunction_attribute` and `CUlimit`.
@@ -65,6 +66,8 @@ fn version(library: &Library) -> DriverResult<(u32, u32)> {
 
 struct Cuda {
     library: &'static Library,
+    /// The stack size that has been set. It only grows, because changing it is slow.
+    stack: u64,
 }
 
 struct Module {
@@ -91,7 +94,7 @@ impl Cuda {
         let device = query!(library, cuDeviceGet(0, ordinal))?;
         let context = query!(library, cuDevicePrimaryCtxRetain(ptr::null_mut(), device))?;
         call!(library, cuCtxSetCurrent(context))?;
-        Ok(Self { library })
+        Ok(Self { library, stack: 0 })
     }
 
     fn attribute(&self, kernel: &Kernel, attribute: c_uint) -> DriverResult<u64> {
@@ -103,10 +106,11 @@ impl Cuda {
 impl Driver for Cuda {
     type Module = Module;
     type Kernel = Kernel;
+    type Error = DriverError;
 
     /// Only the driver knows which cubins it takes. It refuses those of a newer major version of
     /// CUDA, and then gets the PTX, as it would from a fat binary.
-    fn load(&self, code: &Code) -> DriverResult<Module> {
+    fn load(&mut self, code: &Code) -> DriverResult<Module> {
         let (library, ptx) = (self.library, code.ptx.as_deref().unwrap_or_default());
         let load = |image: &[u8]| {
             query!(library, cuModuleLoadData(ptr::null_mut(), image.as_ptr().cast()))
@@ -121,7 +125,7 @@ impl Driver for Cuda {
         Ok(Module { library, raw, functions: PtxFunctions::of(ptx), replaces_cubin })
     }
 
-    fn kernel(&self, module: &Module, symbol: &str) -> DriverResult<Kernel> {
+    fn kernel(&mut self, module: &Module, symbol: &str) -> DriverResult<Kernel> {
         let name = c_string(symbol)?;
         Ok(Kernel {
             raw: query!(
@@ -133,28 +137,25 @@ impl Driver for Cuda {
         })
     }
 
-    fn footprint(&self, kernel: &Kernel) -> DriverResult<Footprint> {
-        Ok(Footprint {
-            lds: Some(self.attribute(kernel, SHARED_BYTES)?).filter(|_| !kernel.replaces_cubin),
-            stack: self.attribute(kernel, LOCAL_BYTES)?,
-            has_dynamic_stack: kernel.has_dynamic_stack,
-        })
+    fn lds(&self, kernel: &Kernel) -> DriverResult<Option<u64>> {
+        Ok(Some(self.attribute(kernel, SHARED_BYTES)?).filter(|_| !kernel.replaces_cubin))
     }
 
-    fn variable(&self, module: &Module, symbol: &str) -> DriverResult<u64> {
-        let symbol = c_string(symbol)?;
-        query!(self.library, cuModuleGetGlobal_v2(0, ptr::null_mut(), module.raw, symbol.as_ptr()))
+    fn variable(&self, module: &Module, symbol: &str) -> DriverResult<Range<u64>> {
+        let (symbol, mut size) = (c_string(symbol)?, 0);
+        query!(self.library, cuModuleGetGlobal_v2(0, &raw mut size, module.raw, symbol.as_ptr()))
+            .map(|address| address..address + size as u64)
     }
 
-    fn allocate(&self, bytes: usize) -> DriverResult<u64> {
+    fn allocate(&mut self, bytes: usize) -> DriverResult<u64> {
         query!(self.library, cuMemAlloc_v2(0, bytes))
     }
 
-    fn free(&self, address: u64) {
-        _ = call!(self.library, cuMemFree_v2(address));
+    fn free(&mut self, address: u64) -> DriverResult {
+        call!(self.library, cuMemFree_v2(address))
     }
 
-    fn upload(&self, address: u64, bytes: &[u8]) -> DriverResult {
+    fn upload(&mut self, address: u64, bytes: &[u8]) -> DriverResult {
         call!(self.library, cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len()))
     }
 
@@ -162,12 +163,21 @@ impl Driver for Cuda {
         call!(self.library, cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, bytes.len()))
     }
 
-    fn set_stack(&self, bytes: u64) -> DriverResult {
-        call!(self.library, cuCtxSetLimit(STACK_LIMIT, bytes as usize))
-    }
-
-    fn launch(&self, kernel: &Kernel, launch: &Launch, arguments: &mut [Vec<u8>]) -> DriverResult {
+    fn launch(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &mut [Vec<u8>],
+    ) -> DriverResult {
         let &Launch { grid: [x, y, z], block: [width, height, depth], dynamic_lds, .. } = launch;
+        // The driver reserves the stack for every thread that the GPU can hold, which is gigabytes.
+        if kernel.has_dynamic_stack {
+            let stack = self.attribute(kernel, LOCAL_BYTES)? + u64::from(launch.stack);
+            if stack > self.stack {
+                call!(self.library, cuCtxSetLimit(STACK_LIMIT, stack as usize))?;
+                self.stack = stack;
+            }
+        }
         // A kernel has to opt in to more than 48 KiB in all.
         if dynamic_lds > 0
             && u64::from(dynamic_lds) > self.attribute(kernel, MOST_DYNAMIC_SHARED)?
@@ -198,18 +208,18 @@ impl Driver for Cuda {
         )
     }
 
-    fn synchronize(&self) -> DriverResult {
+    fn synchronize(&mut self) -> DriverResult {
         call!(self.library, cuCtxSynchronize())
     }
 
-    fn time(&self, queue: impl FnOnce() -> DriverResult) -> DriverResult<f32> {
+    fn time(&mut self, queue: impl FnOnce(&mut Self) -> DriverResult) -> DriverResult<f32> {
         let event = || {
             query!(self.library, cuEventCreate(ptr::null_mut(), 0))
                 .map(|raw| Event(self.library, raw))
         };
         let (start, end) = (event()?, event()?);
         call!(self.library, cuEventRecord(start.1, ptr::null_mut()))?;
-        queue()?;
+        queue(self)?;
         call!(self.library, cuEventRecord(end.1, ptr::null_mut()))?;
         call!(self.library, cuEventSynchronize(end.1))?;
         query!(self.library, cuEventElapsedTime(0.0, start.1, end.1))

@@ -1,9 +1,10 @@
 //! HIP's side of the launch routine.
 
 use std::ffi::{CStr, c_void};
+use std::ops::Range;
 use std::ptr;
 
-use device::{Code, DeviceInfo, DeviceType, Gpu, Launch};
+use device::{Code, DeviceInfo, DeviceType, Driver, Gpu, Launch, Runner};
 use lowering::{KernelMetadata, Toolchain, kernel_metadata};
 use results::{Cause, Finding};
 
@@ -11,13 +12,10 @@ use super::bindings::{
     HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, hipEvent_t, hipFunction_t, hipModule_t,
 };
 use super::runtime::{Runtime, call, query};
-use crate::devices::gpu::{Driver, DriverError, DriverResult, Footprint, GpuDevice, c_string};
+use crate::devices::gpu::{DriverError, DriverResult, c_string};
 
-pub(crate) const TYPE: DeviceType = DeviceType {
-    name: "hip",
-    find,
-    open: |device| Ok(Box::new(GpuDevice::new(Hip::open(device)?))),
-};
+pub(crate) const TYPE: DeviceType =
+    DeviceType { name: "hip", find, open: |device| Ok(Box::new(Runner::new(Hip::open(device)?))) };
 
 /// The most stack that every runtime lets a thread have on every GPU, in whole units of 16 bytes.
 const MOST_STACK: u64 = 128 * 1024 - 80;
@@ -96,8 +94,9 @@ fn device_pointer(address: u64) -> *mut c_void {
 impl Driver for Hip {
     type Module = Module;
     type Kernel = Kernel;
+    type Error = DriverError;
 
-    fn load(&self, code: &Code) -> DriverResult<Module> {
+    fn load(&mut self, code: &Code) -> DriverResult<Module> {
         let image = code.binary.clone().unwrap_or_default();
         let kernels = kernel_metadata(&image).map_err(|why| DriverError {
             call: "loading the code object",
@@ -107,7 +106,7 @@ impl Driver for Hip {
         Ok(Module { runtime: self.0, raw, kernels, _image: image })
     }
 
-    fn kernel(&self, module: &Module, symbol: &str) -> DriverResult<Kernel> {
+    fn kernel(&mut self, module: &Module, symbol: &str) -> DriverResult<Kernel> {
         let metadata = module.kernels.iter().find(|kernel| kernel.name == symbol).cloned();
         let metadata = metadata.ok_or_else(|| DriverError {
             call: "loading the code object",
@@ -123,36 +122,32 @@ impl Driver for Hip {
         })
     }
 
-    fn footprint(&self, kernel: &Kernel) -> DriverResult<Footprint> {
+    fn lds(&self, kernel: &Kernel) -> DriverResult<Option<u64>> {
         let lds = query!(
             self.0,
             hipFuncGetAttribute(0, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel.raw)
         )?;
-        Ok(Footprint {
-            lds: Some(lds.unsigned_abs().into()),
-            stack: kernel.metadata.stack_bytes,
-            has_dynamic_stack: kernel.metadata.has_dynamic_stack,
-        })
+        Ok(Some(lds.unsigned_abs().into()))
     }
 
-    fn variable(&self, module: &Module, symbol: &str) -> DriverResult<u64> {
+    fn variable(&self, module: &Module, symbol: &str) -> DriverResult<Range<u64>> {
         let (symbol, mut size) = (c_string(symbol)?, 0);
         query!(
             self.0,
             hipModuleGetGlobal(ptr::null_mut(), &raw mut size, module.raw, symbol.as_ptr())
         )
-        .map(|address| address.addr() as u64)
+        .map(|address| address.addr() as u64..(address.addr() + size) as u64)
     }
 
-    fn allocate(&self, bytes: usize) -> DriverResult<u64> {
+    fn allocate(&mut self, bytes: usize) -> DriverResult<u64> {
         query!(self.0, hipMalloc(ptr::null_mut(), bytes)).map(|address| address.addr() as u64)
     }
 
-    fn free(&self, address: u64) {
-        _ = call!(self.0, hipFree(device_pointer(address)));
+    fn free(&mut self, address: u64) -> DriverResult {
+        call!(self.0, hipFree(device_pointer(address)))
     }
 
-    fn upload(&self, address: u64, bytes: &[u8]) -> DriverResult {
+    fn upload(&mut self, address: u64, bytes: &[u8]) -> DriverResult {
         call!(
             self.0,
             hipMemcpyHtoD(device_pointer(address), bytes.as_ptr().cast_mut().cast(), bytes.len())
@@ -166,12 +161,17 @@ impl Driver for Hip {
         )
     }
 
-    fn set_stack(&self, bytes: u64) -> DriverResult {
-        self.0.set_stack(bytes.min(MOST_STACK) as usize)
-    }
-
-    fn launch(&self, kernel: &Kernel, launch: &Launch, arguments: &mut [Vec<u8>]) -> DriverResult {
+    fn launch(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &mut [Vec<u8>],
+    ) -> DriverResult {
         let &Launch { grid: [x, y, z], block: [width, height, depth], dynamic_lds, .. } = launch;
+        let stack = (kernel.metadata.stack_bytes + u64::from(launch.stack)).min(MOST_STACK);
+        if kernel.metadata.has_dynamic_stack {
+            self.0.set_stack(stack as usize)?;
+        }
         // The runtime copies each explicit argument from the offset that the metadata gives it.
         let mut packed = kernel
             .metadata
@@ -209,16 +209,16 @@ impl Driver for Hip {
         })
     }
 
-    fn synchronize(&self) -> DriverResult {
+    fn synchronize(&mut self) -> DriverResult {
         call!(self.0, hipDeviceSynchronize())
     }
 
-    fn time(&self, queue: impl FnOnce() -> DriverResult) -> DriverResult<f32> {
+    fn time(&mut self, queue: impl FnOnce(&mut Self) -> DriverResult) -> DriverResult<f32> {
         let event =
             || query!(self.0, hipEventCreate(ptr::null_mut())).map(|raw| Event(self.0, raw));
         let (start, end) = (event()?, event()?);
         call!(self.0, hipEventRecord(start.1, ptr::null_mut()))?;
-        queue()?;
+        queue(self)?;
         call!(self.0, hipEventRecord(end.1, ptr::null_mut()))?;
         call!(self.0, hipEventSynchronize(end.1))?;
         query!(self.0, hipEventElapsedTime(0.0, start.1, end.1))

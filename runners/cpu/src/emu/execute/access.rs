@@ -1,7 +1,5 @@
 //! Works out where each lane's access goes, and whether it may.
 
-use std::ptr;
-
 use results::{Cause, Finding};
 
 use super::executor::{Executed, Failure};
@@ -11,6 +9,7 @@ use crate::emu::instruction::{Access, Address, ScalarLoad, Transfer};
 use crate::emu::row::{self, Row, join};
 use crate::emu::wave::{Uniform, Vgpr, Wave, named};
 use crate::lanes::first_lane;
+use crate::machine::Allocation;
 use crate::memory::address::{self, Region, STACK_APERTURE};
 use crate::memory::{Object, POISON};
 
@@ -64,7 +63,7 @@ impl Part<'_> {
 
     /// The signed offset of the first of those lanes.
     fn offset_of(&self, lanes: u64) -> i64 {
-        (self.offsets[first_lane(lanes)] as i32).into()
+        (self.base as i64).wrapping_add((self.offsets[first_lane(lanes)] as i32).into())
     }
 
     #[inline(always)]
@@ -84,17 +83,39 @@ impl Part<'_> {
     }
 
     #[inline(always)]
-    fn in_object(&self, object: &Object, wave: &mut Wave) -> Executed {
-        match self.beyond(object.len.try_into().unwrap_or(u32::MAX)) {
+    fn in_lds(&self, lds: &Object, wave: &mut Wave) -> Executed {
+        match self.beyond(lds.len as u32) {
             0 => self.check_alignment()?,
             lanes => {
                 return fail_in(
                     lanes,
-                    outside(&self.transfer.describe(), object, self.offset_of(lanes)),
+                    outside(&self.transfer.describe(), lds, self.offset_of(lanes)),
                 );
             }
         }
-        self.with_object(object, wave);
+        self.with_object(lds, wave);
+        Ok(())
+    }
+
+    /// Keeps the lanes that may go to the allocation in which the first is at `offset`.
+    #[inline(always)]
+    fn narrow_to(&mut self, allocation: &Allocation, offset: i64) -> Executed {
+        let (object, bytes) = (&allocation.object, self.transfer.bytes());
+        if !object.contains(offset, bytes) {
+            return fail_in(self.mask, outside(&self.transfer.describe(), object, offset));
+        }
+        let writes = !matches!(self.transfer, Transfer::Load(..));
+        let lowest = if writes { allocation.writable_from } else { 0 };
+        if writes && (object.read_only || (offset as u64) < lowest) {
+            let (what, place) = (self.transfer.describe(), object.describe(offset));
+            let message = format!("{what} in {place}, which is read-only");
+            return fail_in(self.mask, Cause::Fault.because(message));
+        }
+        let base = offset - i64::from(self.offsets[first_lane(self.mask)]);
+        let [low, high] = [lowest, object.len - u64::from(bytes)]
+            .map(|limit| (limit as i64 - base).clamp(0, u32::MAX.into()) as u32);
+        self.base = base as u64;
+        self.mask = row::select(self.offsets, self.mask, |at| at.wrapping_sub(low) <= high - low);
         Ok(())
     }
 
@@ -162,7 +183,8 @@ fn check_flat_scratch(wave: &Wave) -> Result<(), Finding> {
 /// Memory that all of a part's lanes go to.
 #[derive(Clone, Copy)]
 enum Space<'a> {
-    Object(&'a Object),
+    Global(&'a Allocation),
+    Lds,
     Scratch,
 }
 
@@ -173,7 +195,6 @@ impl Access {
         &self,
         wave: &Wave,
         dispatch: &Dispatch<'_>,
-        lds: &'a Object,
         addresses: &mut [Row; 2],
     ) -> Result<Option<Space<'a>>, Finding> {
         let (mask, offset) = (wave.exec(), self.transfers[0].0);
@@ -182,7 +203,7 @@ impl Access {
                 for ((offset, _), offsets) in self.transfers.iter().zip(addresses) {
                     narrow_addresses(offsets, wave, Some(vector), *offset as u32);
                 }
-                return Ok(Some(Space::Object(lds)));
+                return Ok(Some(Space::Lds));
             }
             Address::Global(vector, Some(base)) => {
                 let scalar = wave.pair(base).wrapping_add_signed(offset.into());
@@ -212,38 +233,27 @@ impl Access {
     fn space_at<'a>(
         &self,
         address: u64,
-        part: &Part<'_>,
+        part: &mut Part<'_>,
         wave: &Wave,
         dispatch: &'a Dispatch<'_>,
         lds: &'a Object,
     ) -> Result<Space<'a>, Box<Failure>> {
         let is_flat = matches!(self.address, Address::Flat(_));
-        let found = match address::locate(address) {
+        let (what, mask) = (|| part.transfer.describe(), part.mask);
+        match address::locate(address) {
             (Region::Stack, offset) if is_flat && offset >> 32 == 0 => {
                 check_flat_scratch(wave)?;
-                return Ok(Space::Scratch);
+                Ok(Space::Scratch)
             }
-            (Region::Lds, offset) if is_flat => Some((lds, offset)),
-            _ => dispatch.object_near(address),
-        };
-        let what = || part.transfer.describe();
-        let (object, offset) =
-            found.ok_or_else(|| in_lanes(part.mask, unmapped(&what(), address)))?;
-        if offset >> 32 != 0 {
-            return Err(in_lanes(part.mask, outside(&what(), object, offset)));
-        }
-        if !matches!(part.transfer, Transfer::Load(..)) {
-            let lanes = dispatch.read_only_lanes(object, part.offsets, part.mask);
-            if lanes != 0 {
-                let message = format!(
-                    "{} in {}, which is read-only",
-                    what(),
-                    object.describe(part.offset_of(lanes))
-                );
-                return Err(in_lanes(lanes, Cause::Fault.because(message)));
+            (Region::Lds, offset) if is_flat && offset >> 32 == 0 => Ok(Space::Lds),
+            (Region::Lds, offset) if is_flat => Err(in_lanes(mask, outside(&what(), lds, offset))),
+            _ => {
+                let found = dispatch.object_near(address);
+                let (allocation, offset) =
+                    found.ok_or_else(|| in_lanes(mask, unmapped(&what(), address)))?;
+                part.narrow_to(allocation, offset).map(|()| Space::Global(allocation))
             }
         }
-        Ok(Space::Object(object))
     }
 
     #[inline(always)]
@@ -257,32 +267,48 @@ impl Access {
         if wave.exec() == 0 {
             return Ok(());
         }
-        let known_space = self.locate(wave, dispatch, lds, addresses)?;
+        let known_space = self.locate(wave, dispatch, addresses)?;
         for ((_, transfer), offsets) in self.transfers.iter().zip(&*addresses) {
             // Lanes that go to one piece of memory are served together, and usually all of them do.
             let mut waiting = wave.exec();
             while waiting != 0 {
                 let (mut part, lane) =
-                    (Part { transfer, offsets, mask: waiting }, first_lane(waiting));
+                    (Part { transfer, offsets, base: 0, mask: waiting }, first_lane(waiting));
                 let address = join(offsets[lane], addresses[1][lane]);
                 let space = match known_space {
                     Some(space) => space,
                     None => {
                         part.mask =
                             row::select(&addresses[1], waiting, |high| high == addresses[1][lane]);
-                        self.space_at(address, &part, wave, dispatch, lds)?
+                        self.space_at(address, &mut part, wave, dispatch, lds)?
                     }
                 };
                 waiting &= !part.mask;
-                let Space::Object(object) = space else {
-                    part.in_scratch(dispatch, wave)?;
-                    continue;
+                let allocation = match space {
+                    Space::Global(allocation) => allocation,
+                    Space::Lds => {
+                        part.in_lds(lds, wave)?;
+                        continue;
+                    }
+                    Space::Scratch => {
+                        part.in_scratch(dispatch, wave)?;
+                        continue;
+                    }
                 };
-                let synchronises = (self.coherent || matches!(transfer, Transfer::Atomic(_)))
-                    && !ptr::eq(object, lds);
+                let object = &allocation.object;
+                let synchronises = self.coherent || matches!(transfer, Transfer::Atomic(_));
                 let _guard =
                     (synchronises && dispatch.is_concurrent).then(|| object.lock_atomics());
-                part.in_object(object, wave)?;
+                part.check_alignment()?;
+                if !matches!(transfer, Transfer::Load(..)) {
+                    dispatch.attempt.before_store(
+                        allocation,
+                        part.mask,
+                        part.offset(),
+                        transfer.bytes(),
+                    );
+                }
+                part.with_object(object, wave);
                 if synchronises && let Some(register) = transfer.loaded() {
                     wave.polls.note(address, wave.row(register)[lane]);
                 }
@@ -302,7 +328,7 @@ impl ScalarLoad {
         let address = wave.pair(self.base).wrapping_add(index).wrapping_add_signed(self.offset)
             & !u64::from(size - 1);
         let what = || format!("a scalar load of {bytes} bytes");
-        let (object, offset) =
+        let (Allocation { object, .. }, offset) =
             dispatch.object_near(address).ok_or_else(|| unmapped(&what(), address))?;
         // The back end widens an aligned load to a whole word or to a power of two.
         let needed = match bytes {

@@ -10,6 +10,8 @@ use crate::memory::Object;
 pub(super) struct Part<'a> {
     pub transfer: &'a Transfer,
     pub offsets: &'a Row,
+    /// Added to each of `offsets`, with wrapping, to give the offset in an object.
+    pub base: u64,
     pub mask: u64,
 }
 
@@ -38,25 +40,32 @@ fn registers(vectors: &mut [Row], first: Vgpr, element: Element) -> &mut [Row] {
 }
 
 impl Part<'_> {
+    /// Gives a lane's offset in the object.
+    #[inline(always)]
+    pub(super) fn offset(&self) -> impl Fn(usize) -> u64 + Copy {
+        let Self { offsets, base, .. } = *self;
+        move |lane| base.wrapping_add(offsets[lane].into())
+    }
+
     /// `read` takes a lane, an offset and a size of at most 4.
     #[inline(always)]
     fn load(
         &self,
         rows: &mut [Row],
         element: Element,
-        mut read: impl FnMut(usize, u32, u32) -> u32,
+        mut read: impl FnMut(usize, u64, u32) -> u32,
     ) {
-        let (offsets, field) = (self.offsets, element.field);
+        let (offset, field) = (self.offset(), element.field);
         for (row, skipped) in rows.iter_mut().zip((0..).step_by(4)) {
             if element.bytes >= 4 {
                 for_lanes(
                     self.mask,
                     #[inline(always)]
-                    |lane| row[lane] = read(lane, offsets[lane].wrapping_add(skipped), 4),
+                    |lane| row[lane] = read(lane, offset(lane) + skipped, 4),
                 );
             } else {
                 for lane in lanes(self.mask) {
-                    let value = element.extend(read(lane, offsets[lane], element.bytes));
+                    let value = element.extend(read(lane, offset(lane), element.bytes));
                     row[lane] = row[lane] & !field.mask() | value << field.offset & field.mask();
                 }
             }
@@ -65,16 +74,14 @@ impl Part<'_> {
 
     /// `write` takes a lane, an offset, a size of at most 4 and the value.
     #[inline(always)]
-    fn store(&self, rows: &[Row], element: Element, mut write: impl FnMut(usize, u32, u32, u32)) {
-        let offsets = self.offsets;
+    fn store(&self, rows: &[Row], element: Element, mut write: impl FnMut(usize, u64, u32, u32)) {
+        let offset = self.offset();
         for (row, skipped) in rows.iter().zip((0..).step_by(4)) {
             if element.bytes >= 4 {
-                for_lanes(self.mask, |lane| {
-                    write(lane, offsets[lane].wrapping_add(skipped), 4, row[lane])
-                });
+                for_lanes(self.mask, |lane| write(lane, offset(lane) + skipped, 4, row[lane]));
             } else {
                 for lane in lanes(self.mask) {
-                    write(lane, offsets[lane], element.bytes, row[lane] >> element.field.offset);
+                    write(lane, offset(lane), element.bytes, row[lane] >> element.field.offset);
                 }
             }
         }
@@ -85,7 +92,7 @@ impl Part<'_> {
         for lane in lanes(self.mask) {
             let [first, second] =
                 atomic.operands.map(|at| join(wave.row(at)[lane], wave.row(at + last)[lane]));
-            let offset = self.offsets[lane].into();
+            let offset = self.offset()(lane);
             let old = object.store.read(offset, atomic.bytes);
             let (new, _) = atomic.formula.once(&[old, first, second, 0]);
             // Writing the same value back could undo another CPU thread's plain store.
@@ -110,16 +117,16 @@ impl Part<'_> {
         match *self.transfer {
             Transfer::Load(first, element) if is_aligned(element) => {
                 let rows = registers(&mut wave.vectors, first, element);
-                self.load(rows, element, |_, offset, _| store.read((offset & !3).into(), 4) as u32);
+                self.load(rows, element, |_, offset, _| store.read(offset & !3, 4) as u32);
             }
             Transfer::Load(first, element) => {
                 let rows = registers(&mut wave.vectors, first, element);
-                self.load(rows, element, |_, offset, size| store.read(offset.into(), size) as u32);
+                self.load(rows, element, |_, offset, size| store.read(offset, size) as u32);
             }
             Transfer::Store(first, element) => {
                 let rows = registers(&mut wave.vectors, first, element);
                 self.store(rows, element, |_, offset, size, value| {
-                    store.write(offset.into(), size, value.into())
+                    store.write(offset, size, value.into())
                 });
             }
             Transfer::Atomic(ref atomic) => self.update(atomic, object, wave),
@@ -144,10 +151,10 @@ impl Part<'_> {
                 row::blend(to, self.mask, from);
             }
         } else if loads {
-            self.load(rows, element, |lane, offset, size| scratch.read(lane, offset, size));
+            self.load(rows, element, |lane, offset, size| scratch.read(lane, offset as u32, size));
         } else {
             self.store(rows, element, |lane, offset, size, value| {
-                scratch.write(lane, offset, size, value)
+                scratch.write(lane, offset as u32, size, value)
             });
         }
     }

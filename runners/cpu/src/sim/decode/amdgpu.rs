@@ -9,9 +9,9 @@ use super::intrinsics::{Intrinsic, split_axis};
 use super::shape::Decoded;
 use crate::arith::float::{Format, Single};
 use crate::arith::int::{self, ones, sign_extend};
-use crate::memory::address;
+use crate::machine::dispatch::LaunchObject;
 use crate::sim::formula::{Formula, formula};
-use crate::sim::program::{Action, InactiveLane, LaunchObject, Order, Reach, Special};
+use crate::sim::program::{Action, InactiveLane, Order, Reach, Special};
 
 /// `CmpInst::ICMP_EQ` and the predicates that follow it.
 const PREDICATES: (u64, [IntPredicate; 10]) = {
@@ -61,9 +61,7 @@ impl<'m> Decoder<'_, 'm> {
 
     fn amdgpu_scalar(&mut self, name: &str, intrinsic: &Intrinsic<'m>) -> Decoded<Scalar> {
         let width = intrinsic.call.ty().bits() as u32;
-        let object = |object| {
-            Scalar::constant(address::of_object(self.globals.launch_object_index(object)), 64)
-        };
+        let object = |object: LaunchObject| Scalar::constant(object.address(), 64);
         Ok(match (name, split_axis(name)) {
             (_, Some(("workitem.id", axis))) => self.special(Special::Thread(axis)),
             (_, Some(("workgroup.id", axis))) => self.special(Special::Workgroup(axis)),

@@ -13,7 +13,7 @@ use super::emitter::{Scalar, Source};
 use super::instruction::unsupported_opcode;
 use super::layout::{Item, Layout};
 use super::shape::{self, Decoded, Unsupported};
-use crate::sim::program::{Action, Row, Signature, function_address};
+use crate::sim::program::{Action, Row, Signature};
 
 /// Interns the descriptions of where operations came from.
 #[derive(Default)]
@@ -340,7 +340,7 @@ impl<'m> Decoder<'_, 'm> {
             }
             Some(function) => {
                 self.callees.push(function);
-                Scalar::constant(function_address(self.globals.function_index(function)), 64)
+                Scalar::constant(self.globals.function_address(function), 64)
             }
             None => {
                 self.calls_indirectly = true;

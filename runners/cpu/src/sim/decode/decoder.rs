@@ -8,8 +8,7 @@ use super::emitter::{Emitter, Scalar};
 use super::globals::Globals;
 use super::lds::Lds;
 use super::shape::{self, Decoded, Unsupported};
-use crate::memory::address;
-use crate::sim::program::{Action, Row, Special, function_address};
+use crate::sim::program::{Action, Row, Special};
 
 /// The deepest that constants may nest.
 const MAX_NESTING: u32 = 256;
@@ -144,7 +143,7 @@ impl<'a, 'm> Decoder<'a, 'm> {
     fn address_of(&mut self, symbol: Symbol<'m>) -> Decoded<u64> {
         let unsupported = |what: &str| Unsupported(format!("{what} `{}`", symbol.display_name()));
         if let Some(function) = symbol.as_function() {
-            return Ok(function_address(self.globals.function_index(function)));
+            return Ok(self.globals.function_address(function));
         }
         match (symbol.as_variable(), &mut self.lds) {
             (Some(variable), Some(lds)) if variable.space() == Some(Space::LDS) => {
@@ -154,8 +153,7 @@ impl<'a, 'm> Decoder<'a, 'm> {
                 Err(unsupported("the LDS address of"))
             }
             (variable, _) => variable
-                .and_then(|variable| self.globals.object_index(variable))
-                .map(address::of_object)
+                .and_then(|variable| self.globals.variable_address(variable))
                 .ok_or_else(|| unsupported("the symbol")),
         }
     }

@@ -1,62 +1,83 @@
-//! Global memory: the host's buffers, then the module's other variables.
+//! The addresses of a module's functions and variables, and what the variables start with.
 
-use device::Buffer;
 use lowering::Target;
 use lowering::ir::{Function, Module, Space, TypeKind, Value, ValueKind, Variable};
-use results::{Cause, Finding};
+use results::Finding;
 use rustc_hash::FxHashMap;
 
 use super::decoder::Decoder;
 use super::lds::element_size;
 use super::shape::{Decoded, Unsupported};
+use crate::machine::{Loader, Owner};
 use crate::memory::{Object, Store};
-use crate::sim::program::LaunchObject;
+use crate::sim::program::FUNCTION_SPACING;
 
-/// The most bytes in one of the module's variables.
-const MAX_VARIABLE_BYTES: u64 = 1 << 32;
+/// Where a module has been loaded.
+pub(crate) struct Addresses {
+    code: u64,
+    /// In the order of `global_variables`.
+    variables: Vec<u64>,
+}
 
-/// The numbers of the module's functions and global objects.
+fn global_variables(module: &Module) -> impl Iterator<Item = Variable<'_>> {
+    module.variables().filter(|variable| {
+        variable.space() != Some(Space::LDS) && !variable.name().starts_with("llvm.")
+    })
+}
+
+impl Addresses {
+    /// Allocates the module's variables and gives them their initial values.
+    pub(crate) fn load(
+        module: &Module,
+        target: Target,
+        loader: &mut Loader<'_>,
+    ) -> Result<Self, Finding> {
+        let code_bytes = module.functions().count() as u64 * FUNCTION_SPACING;
+        let code = loader.allocate("the code".to_owned(), code_bytes, Owner::Code)?;
+        loader.allocation(code)?.flaw = Some("which has no bytes in IR".to_owned());
+        let allocate = |variable: Variable<'_>| {
+            let name = format!("`{}`", variable.display_name());
+            loader.allocate(name, variable.size(), Owner::Variable)
+        };
+        let variables = global_variables(module).map(allocate).collect::<Result<_, _>>()?;
+        let addresses = Self { code, variables };
+
+        let globals = Globals::new(module, target, &addresses);
+        for (variable, address) in addresses.variables(module) {
+            let allocation = loader.allocation(address)?;
+            let flaw = globals.initialise(&mut allocation.object, variable).err();
+            allocation.flaw = flaw.map(|Unsupported(what)| what);
+        }
+        Ok(addresses)
+    }
+
+    /// Each global variable of the module, with its address.
+    pub(crate) fn variables<'m>(
+        &self,
+        module: &'m Module,
+    ) -> impl Iterator<Item = (Variable<'m>, u64)> {
+        global_variables(module).zip(self.variables.iter().copied())
+    }
+}
+
+/// A loaded module, as the decoder looks things up in it.
 pub(crate) struct Globals<'m> {
     pub(super) module: &'m Module,
     pub(super) target: Target,
+    pub(super) code_start: u64,
     functions: FxHashMap<Function<'m>, usize>,
-    objects: FxHashMap<Variable<'m>, usize>,
-    /// For each object, the variable that it is, if any.
-    variables: Vec<Option<Variable<'m>>>,
+    variables: FxHashMap<Variable<'m>, u64>,
 }
 
 impl<'m> Globals<'m> {
-    pub(crate) fn new(
-        module: &'m Module,
-        target: Target,
-        buffers: &[Buffer],
-    ) -> Result<Self, Finding> {
-        let mut variables = buffers
-            .iter()
-            .map(|buffer| variable_of(module, buffer))
-            .collect::<Result<Vec<_>, _>>()?;
-        let is_object = |variable: &Variable<'m>| {
-            variable.space() != Some(Space::LDS) && !variable.name().starts_with("llvm.")
-        };
-        let others: Vec<_> = module
-            .variables()
-            .filter(is_object)
-            .map(Some)
-            .filter(|variable| !variables.contains(variable))
-            .collect();
-        variables.extend(others);
-        let objects = variables
-            .iter()
-            .zip(0..)
-            .filter_map(|(variable, index)| Some(((*variable)?, index)))
-            .collect();
-        Ok(Self {
+    pub(crate) fn new(module: &'m Module, target: Target, addresses: &Addresses) -> Self {
+        Self {
             module,
             target,
+            code_start: addresses.code,
             functions: module.functions().zip(0..).collect(),
-            objects,
-            variables,
-        })
+            variables: addresses.variables(module).collect(),
+        }
     }
 
     pub(super) fn function_index(&self, function: Function<'m>) -> usize {
@@ -67,44 +88,12 @@ impl<'m> Globals<'m> {
         self.functions.len()
     }
 
-    pub(super) fn object_index(&self, variable: Variable<'m>) -> Option<usize> {
-        self.objects.get(&variable).copied()
+    pub(super) fn function_address(&self, function: Function<'m>) -> u64 {
+        self.code_start + self.function_index(function) as u64 * FUNCTION_SPACING
     }
 
-    pub(super) fn launch_object_index(&self, object: LaunchObject) -> usize {
-        self.variables.len() + object as usize
-    }
-
-    /// Whether a kernel can name the object without being passed its address.
-    pub(crate) fn is_variable(&self, index: usize) -> bool {
-        self.variables.get(index).is_some_and(Option::is_some)
-    }
-
-    /// Each object as the first launch finds it, with the reason if no access to it can be run.
-    pub(crate) fn create_objects(
-        &self,
-        buffers: &[Buffer],
-        concurrent: bool,
-    ) -> Result<Vec<(Object, Option<String>)>, Finding> {
-        let create = |(index, variable): (usize, &Option<Variable<'m>>)| {
-            let len = variable.map_or_else(|| buffers[index].bytes.len() as u64, Variable::size);
-            let name = variable
-                .map(|variable| format!("`{}`", variable.display_name()))
-                .unwrap_or_default();
-            if variable.is_some() && len > MAX_VARIABLE_BYTES {
-                return Err(Cause::Unsupported
-                    .because(format!("{name} has more than {MAX_VARIABLE_BYTES} bytes")));
-            }
-            let mut object = Object::new(name, len, concurrent)?;
-            let flaw = variable
-                .and_then(|variable| self.initialise(&mut object, variable).err())
-                .map(|Unsupported(what)| what);
-            if let Some(buffer) = buffers.get(index) {
-                object.adopt(buffer);
-            }
-            Ok((object, flaw))
-        };
-        self.variables.iter().enumerate().map(create).collect()
+    pub(super) fn variable_address(&self, variable: Variable<'m>) -> Option<u64> {
+        self.variables.get(&variable).copied()
     }
 
     fn initialise(&self, object: &mut Object, variable: Variable<'m>) -> Decoded<()> {
@@ -119,20 +108,6 @@ impl<'m> Globals<'m> {
             .map_or(Ok(()), |value| decoder.write_constant(&object.store, value));
         written.map_err(|Unsupported(what)| Unsupported(format!("whose initialiser holds {what}")))
     }
-}
-
-fn variable_of<'m>(module: &'m Module, buffer: &Buffer) -> Result<Option<Variable<'m>>, Finding> {
-    let Some(symbol) = &buffer.symbol else { return Ok(None) };
-    match module.variable(symbol).filter(|variable| variable.space() != Some(Space::LDS)) {
-        None => Err(format!("the module has no global variable `{symbol}`")),
-        Some(variable) if variable.size() < buffer.bytes.len() as u64 => Err(format!(
-            "`{symbol}` has {} bytes, not the {} of its buffer",
-            variable.size(),
-            buffer.bytes.len()
-        )),
-        found => Ok(found),
-    }
-    .map_err(|why| Cause::Fault.because(why))
 }
 
 impl<'m> Decoder<'_, 'm> {

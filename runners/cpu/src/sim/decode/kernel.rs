@@ -1,5 +1,7 @@
 //! Decodes a kernel and every function that it can call into one program.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use lowering::ir::{Function, Opcode, Place, Type};
 use results::{Cause, Finding};
@@ -14,8 +16,8 @@ use super::lds::Lds;
 use super::rows;
 use super::shape::{self, Decoded, Unsupported};
 use crate::lanes::MAX_LANES;
-use crate::memory::address;
-use crate::sim::program::{Action, LaunchObject, Op, Pc, Program, Routine, Signature, SourceBlock};
+use crate::machine::dispatch::LaunchObject;
+use crate::sim::program::{Action, Op, Pc, Program, Routine, Signature, SourceBlock};
 
 /// The most operations in a program.
 const MAX_OPS: usize = 1 << 22;
@@ -37,7 +39,7 @@ pub(crate) fn decode_kernel(globals: &Globals<'_>, name: &str) -> Result<Program
         decoder.wave_size = 64;
     }
     let mut linker =
-        Linker { decoder, code: Code::default(), argument_offsets: Vec::new(), argument_bytes: 0 };
+        Linker { decoder, code: Code::default(), parameters: Vec::new(), argument_bytes: 0 };
     linker.link(kernel).map_err(|Unsupported(what)| {
         Cause::Unsupported.because(format!("`sim` cannot execute {what}"))
     })
@@ -55,7 +57,7 @@ struct Code {
 struct Linker<'a, 'm> {
     decoder: Decoder<'a, 'm>,
     code: Code,
-    argument_offsets: Vec<u64>,
+    parameters: Vec<Range<usize>>,
     argument_bytes: u64,
 }
 
@@ -87,13 +89,14 @@ impl<'m> Linker<'_, 'm> {
             ops,
             constants: [0].into_iter().chain(constants).map(|value| [value; MAX_LANES]).collect(),
             routines,
+            code_start: globals.code_start,
             entry: entry.entry,
             passing_rows: self.decoder.passing_rows,
             kernel_rows: entry.rows,
             wave_size: self.decoder.wave_size,
             lanes_are_independent: !self.decoder.is_amd(),
             max_threads: max_threads(kernel),
-            argument_offsets: std::mem::take(&mut self.argument_offsets),
+            parameters: std::mem::take(&mut self.parameters),
             argument_bytes: self.argument_bytes,
             lds,
             placed_lds,
@@ -166,8 +169,7 @@ impl<'m> Linker<'_, 'm> {
 
     /// Lays the arguments out as both vendors do: in order, each at its alignment.
     fn kernel_arguments(&mut self, kernel: Function<'m>) -> Decoded<Vec<Vec<Scalar>>> {
-        let segment =
-            address::of_object(self.decoder.globals.launch_object_index(LaunchObject::Arguments));
+        let segment = LaunchObject::Arguments.address();
         let mut arguments = Vec::new();
         for (at, parameter) in kernel.parameters().enumerate() {
             let attributes = kernel.attributes(Place::Parameter(at));
@@ -181,8 +183,8 @@ impl<'m> Linker<'_, 'm> {
                     "more than {MAX_ARGUMENT_BYTES} bytes of arguments"
                 )));
             }
-            self.argument_offsets.push(start);
             self.argument_bytes = start + ty.size();
+            self.parameters.push(start as usize..self.argument_bytes as usize);
             arguments.push(match pointee {
                 Some(_) => vec![Scalar::constant(segment + start, 64)],
                 None => self.decoder.load(ty, |decoder, offset, size| {

@@ -19,5 +19,5 @@ mod nvptx;
 mod rows;
 mod shape;
 
-pub(crate) use globals::Globals;
+pub(crate) use globals::{Addresses, Globals};
 pub(crate) use kernel::decode_kernel;

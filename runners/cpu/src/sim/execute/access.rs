@@ -3,12 +3,12 @@
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::grid::Memory;
 use super::stack::Slot;
 use super::step::{Cpu, Stop};
 use crate::arith::int::ones;
 use crate::check::{Footprint, Kind, MemoryId, Origin, Taint};
 use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
+use crate::machine::Allocation;
 use crate::memory::Store;
 use crate::memory::address::{self, Region};
 use crate::sim::formula::Lanes;
@@ -16,7 +16,7 @@ use crate::sim::program::{Access, Reach, Row, slot};
 
 /// Where the first of some lanes points, and which others point there too.
 pub(super) enum Target<'s, 'o> {
-    Shared(&'s Memory, Footprint<'o>),
+    Shared(&'s Allocation, Footprint<'o>),
     /// These lanes each point into their own stack.
     Stacks(u64),
 }
@@ -70,8 +70,9 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         let (pointers, first) = (self.wave.registers.get(pointer), first_lane(mask));
         let flat = access.flat(pointers[first]);
         let (memory, offset) = match (address::locate(flat), access.reach) {
-            ((Region::Object(index), offset), Reach::Flat | Reach::Global) => {
-                (self.grid.memory.get(index), offset)
+            ((Region::Global | Region::Null, _), Reach::Flat | Reach::Global) => {
+                let near = self.grid.attempt.memory.near(flat);
+                near.map_or((None, 0), |(memory, offset)| (Some(memory), offset))
             }
             ((Region::Lds, offset), Reach::Flat | Reach::Lds) => {
                 let (slot, offset) = slot::locate(offset);
@@ -172,7 +173,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
 
     fn load_shared(
         &mut self,
-        memory: &Memory,
+        memory: &Allocation,
         footprint: Footprint<'_>,
         is_volatile: bool,
         out: Row,
@@ -203,7 +204,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     }
 
     /// The taint of what is in memory.
-    pub(super) fn stored_taint(&self, memory: &Memory, offset: u64, size: u32) -> Taint {
+    pub(super) fn stored_taint(&self, memory: &Allocation, offset: u64, size: u32) -> Taint {
         if memory.is_uncertain.load(Relaxed) {
             return self.taint(ones(8 * size), Origin::Unsampled);
         }
@@ -255,7 +256,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
 
     fn store_shared(
         &mut self,
-        memory: &Memory,
+        memory: &Allocation,
         footprint: Footprint<'_>,
         is_volatile: bool,
         value: Row,
@@ -266,6 +267,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         let (Footprint { mask, offsets, size }, values) =
             (footprint, self.wave.registers.get(value));
         let store: &Store = &memory.object.store;
+        self.grid.attempt.before_store(memory, mask, |lane| offsets[lane], size);
         with_size(size, |size| {
             for_lanes(mask, |lane| store.write(offsets[lane], size, values[lane]));
             if store.may_be_undefined() {
@@ -281,7 +283,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     /// Leaves a taint in memory that other threads can see.
     pub(super) fn store_taint(
         &self,
-        memory: &Memory,
+        memory: &Allocation,
         lane: usize,
         offset: u64,
         size: u32,

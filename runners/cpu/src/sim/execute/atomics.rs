@@ -1,10 +1,10 @@
 //! Atomic accesses.
 
 use super::access::Target;
-use super::grid::Memory;
 use super::step::{Cpu, Stop};
 use crate::check::{Footprint, Kind, Taint};
 use crate::lanes::lanes;
+use crate::machine::Allocation;
 use crate::sim::program::{Access, Atomic, AtomicEffect, Row};
 use crate::sim::spread;
 
@@ -82,7 +82,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
 
     fn atomic_shared(
         &mut self,
-        memory: &Memory,
+        memory: &Allocation,
         footprint: Footprint<'_>,
         atomic: &Atomic,
         out: Row,
@@ -95,6 +95,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
             let (old, old_taint) =
                 (store.read(offsets[lane], size), self.stored_taint(memory, offsets[lane], size));
             if let Some(new) = self.new_value(&atomic.effect, lane, old, operands) {
+                self.grid.attempt.before_store(memory, 1 << lane, |lane| offsets[lane], size);
                 store.write(offsets[lane], size, new);
                 if old_taint.bits != 0
                     || self.wave.registers.tainted_lanes(operands[0], 1 << lane) != 0

@@ -4,7 +4,6 @@ mod access;
 mod atomics;
 mod collective;
 mod grid;
-mod hidden;
 mod overlays;
 mod races;
 mod registers;
@@ -15,5 +14,4 @@ mod strands;
 mod wave;
 mod workgroup;
 
-pub(crate) use grid::{Grid, Memory, Plan};
-pub(crate) use hidden::launch_objects;
+pub(crate) use grid::Grid;

@@ -1,9 +1,9 @@
 //! Tells the race checker about accesses, and acts on what it answers.
 
-use super::grid::Memory;
 use super::step::{Cpu, Stop};
 use crate::check::{self, Footprint, Kind, MemoryId, Origin, RacyLane};
 use crate::lanes::lanes;
+use crate::machine::Allocation;
 use crate::sim::program::Row;
 
 impl Cpu<'_, '_> {
@@ -12,7 +12,7 @@ impl Cpu<'_, '_> {
     #[inline]
     pub(super) fn check_races(
         &mut self,
-        memory: &Memory,
+        memory: &Allocation,
         footprint: Footprint<'_>,
         kind: Kind,
         is_volatile: bool,

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use results::{AccessKind, Cause, Finding, Location, Place, Thread};
 
-use super::grid::Memory;
 use super::step::{Cpu, Stop};
 use super::strands::Strand;
 use crate::check::{Event, Kind, MemoryId, Origin, Race, Taint};
 use crate::lanes::first_lane;
+use crate::machine::Allocation;
 use crate::memory::address::{self, Region};
 use crate::sim::program::{Access, Reach, Row};
 
@@ -17,7 +17,7 @@ const MAX_STORY: usize = 600;
 impl Cpu<'_, '_> {
     fn thread(&self, lane: usize) -> Thread {
         let thread = self.wave.first_thread + lane as u32;
-        self.grid.plan.geometry.describe_thread(self.common.ordinal, thread)
+        self.grid.attempt.geometry.describe_thread(self.common.ordinal, thread)
     }
 
     fn place(&self) -> Place {
@@ -61,9 +61,9 @@ impl Cpu<'_, '_> {
         finding.by(AccessKind::Execute, thread, place)
     }
 
-    fn memory(&self, id: MemoryId) -> Option<&Memory> {
+    fn memory(&self, id: MemoryId) -> Option<&Allocation> {
         match id {
-            MemoryId::Global(index) => self.grid.memory.get(index as usize),
+            MemoryId::Global(index) => self.grid.attempt.memory.get(index as usize),
             MemoryId::Lds(slot) => self.lds.get(slot as usize),
             MemoryId::Stack(_) => None,
         }
@@ -117,7 +117,7 @@ impl Cpu<'_, '_> {
         lane: usize,
         access: &Access,
         kind: Kind,
-        memory: &Memory,
+        memory: &Allocation,
         offset: i64,
     ) -> Stop {
         let object = &memory.object;
@@ -166,7 +166,7 @@ impl Cpu<'_, '_> {
     fn bare_race(&self, race: Race) -> Finding {
         let access = |Event { workgroup, thread, site, kind }| results::Access {
             kind: kind.into(),
-            thread: self.grid.plan.geometry.describe_thread(workgroup.into(), thread.into()),
+            thread: self.grid.attempt.geometry.describe_thread(workgroup.into(), thread.into()),
             place: self.program.place(site).clone(),
         };
         Finding::race(

@@ -2,7 +2,7 @@
 
 use results::{Cause, Finding};
 
-use super::grid::{Grid, Memory};
+use super::grid::Grid;
 use super::stack::Stack;
 use super::strands::{Frame, State, Strand};
 use super::wave::Wave;
@@ -10,7 +10,9 @@ use super::workgroup::Common;
 use crate::arith::int::ones;
 use crate::check::{Interrupt, Origin, Taint, WorkgroupChecker};
 use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
-use crate::sim::program::{Action, LaunchObject, Pc, Program, Row, Signature, Special, slot};
+use crate::machine::Allocation;
+use crate::machine::dispatch::LaunchObject;
+use crate::sim::program::{Action, Pc, Program, Row, Signature, Special, slot};
 
 /// The stack that both vendors' runtimes give a thread without being asked.
 const DEFAULT_STACK_BYTES: u32 = 1024;
@@ -45,7 +47,7 @@ impl From<Interrupt> for Stop {
 pub(super) struct Cpu<'s, 'a> {
     pub grid: &'a Grid<'a>,
     pub program: &'a Program,
-    pub lds: &'s [Memory],
+    pub lds: &'s [Allocation],
     pub common: &'s mut Common,
     pub checks: &'s mut WorkgroupChecker<'a>,
     pub wave: &'s mut Wave<'a>,
@@ -58,14 +60,14 @@ pub(super) struct Cpu<'s, 'a> {
 impl<'s, 'a> Cpu<'s, 'a> {
     pub(super) fn new(
         grid: &'a Grid<'a>,
-        lds: &'s [Memory],
+        lds: &'s [Allocation],
         common: &'s mut Common,
         checks: &'s mut WorkgroupChecker<'a>,
         wave: &'s mut Wave<'a>,
     ) -> Self {
         Self {
             grid,
-            program: grid.plan.program,
+            program: grid.program,
             lds,
             common,
             checks,
@@ -109,9 +111,8 @@ impl<'s, 'a> Cpu<'s, 'a> {
                 &Action::Undefine { width, is_variable } => self.undefine(out, width, is_variable),
                 &Action::Read(special) => self.read_special(out, special),
                 &Action::Argument { offset, size } => {
-                    let arguments = &self.grid.memory[self.grid.memory.len() - LaunchObject::COUNT
-                        + LaunchObject::Arguments as usize];
-                    self.broadcast(out, arguments.object.store.read(offset, size));
+                    let arguments = self.grid.attempt.memory.launch_object(LaunchObject::Arguments);
+                    self.broadcast(out, arguments.store.read(offset, size));
                 }
                 Action::RequireNonZero => self.require_divisor(a)?,
                 Action::Stop(finding) => {
@@ -195,7 +196,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
     }
 
     fn read_special(&mut self, out: Row, special: Special) {
-        let (plan, mask) = (&self.grid.plan, self.strand.mask);
+        let (attempt, mask) = (self.grid.attempt, self.strand.mask);
         let row = self.wave.registers.overwrite(out, mask);
         let value = match special {
             Special::Thread(axis) => {
@@ -204,10 +205,10 @@ impl<'s, 'a> Cpu<'s, 'a> {
             }
             Special::Lane => return for_lanes(mask, |lane| row[lane] = lane as u64),
             Special::Workgroup(axis) => self.common.id[axis].into(),
-            Special::BlockSize(axis) => plan.geometry.block[axis].into(),
-            Special::GridSize(axis) => plan.geometry.grid[axis].into(),
+            Special::BlockSize(axis) => attempt.geometry.block[axis].into(),
+            Special::GridSize(axis) => attempt.geometry.grid[axis].into(),
             Special::Wave => self.wave.index as u64,
-            Special::DynamicLds => plan.launch.dynamic_lds.into(),
+            Special::DynamicLds => attempt.launch.dynamic_lds.into(),
             Special::BarrierVotes => self.common.votes,
             Special::Clock => {
                 self.common.cycles += CYCLES_PER_READ;
@@ -333,7 +334,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
         let total =
             self.strand.frames.last().map_or(0, |frame| frame.dynamic_stack).saturating_add(more);
         let (limit, depth) =
-            (self.grid.plan.launch.stack.max(DEFAULT_STACK_BYTES), self.strand.frames.len());
+            (self.grid.attempt.launch.stack.max(DEFAULT_STACK_BYTES), self.strand.frames.len());
         if total > limit.into() {
             return Err(self.blame(
                 lane,

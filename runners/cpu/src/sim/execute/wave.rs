@@ -158,7 +158,7 @@ impl Cpu<'_, '_> {
             match self.run_strand() {
                 Ok(()) => {}
                 Err(Stop::Strand(finding)) => {
-                    self.grid.plan.checker.defer(*finding);
+                    self.grid.attempt.checker.defer(*finding);
                     self.exit();
                 }
                 Err(stop) => return Err(stop),

@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use results::Finding;
 
-use super::grid::{Grid, Memory};
+use super::grid::Grid;
 use super::overlays::Tenancy;
 use super::step::{Cpu, Stop};
 use super::wave::{Pause, Wave};
 use crate::check::{Interrupt, MemoryId, WorkgroupChecker};
-use crate::lock;
+use crate::machine::Allocation;
 use crate::memory::Object;
 use crate::schedule::{self, Turn, wave_order};
 
@@ -34,7 +34,7 @@ pub(super) struct Common {
 pub(super) struct Workgroup<'a> {
     grid: &'a Grid<'a>,
     /// By slot.
-    lds: Vec<Memory>,
+    lds: Vec<Allocation>,
     waves: Vec<Wave<'a>>,
     order: Vec<usize>,
     common: Common,
@@ -44,23 +44,20 @@ pub(super) struct Workgroup<'a> {
 
 impl<'a> Workgroup<'a> {
     pub(super) fn new(grid: &'a Grid<'a>) -> Result<Self, Finding> {
-        let plan = &grid.plan;
+        let attempt = grid.attempt;
         let mut lds = Vec::new();
-        for (slot, variable) in (0..).zip(&plan.program.lds) {
+        for (slot, variable) in (0..).zip(&grid.program.lds) {
             let len = variable.static_bytes
-                + if variable.is_dynamic { plan.launch.dynamic_lds.into() } else { 0 };
-            let mut memory = Memory::new(
-                Object::new(variable.name.clone(), len, false)?,
-                MemoryId::Lds(slot),
-                None,
-            );
+                + if variable.is_dynamic { attempt.launch.dynamic_lds.into() } else { 0 };
+            let object = Object::new(variable.name.clone(), len, false)?;
+            let mut memory = Allocation::new(object, MemoryId::Lds(slot));
             memory.object.element_size = variable.element_size;
             lds.push(memory);
         }
         let waves = (0..grid.thread_ids.len())
-            .map(|index| Wave::new(plan.program, index, plan.geometry.threads))
+            .map(|index| Wave::new(grid.program, index, attempt.geometry.threads))
             .collect();
-        let (common, checks) = (Common::default(), WorkgroupChecker::new(plan.checker));
+        let (common, checks) = (Common::default(), WorkgroupChecker::new(attempt.checker));
         Ok(Self { grid, lds, waves, order: Vec::new(), common, checks, waits: 0 })
     }
 
@@ -102,31 +99,27 @@ impl schedule::Workgroup for Workgroup<'_> {
     type Stop = Interrupt;
 
     fn start(&mut self, started: u64) {
-        let plan = &self.grid.plan;
-        let ordinal = plan.checker.workgroup_after(started);
+        let attempt = self.grid.attempt;
+        let ordinal = attempt.checker.workgroup_after(started);
         self.checks.start(ordinal);
-        for memory in &mut self.lds {
-            memory.object.store.poison(0, memory.object.len);
-            *memory.is_uncertain.get_mut() = false;
-            lock(&memory.notes).clear();
-        }
+        self.lds.iter_mut().for_each(Allocation::reset);
         self.waves.iter_mut().for_each(Wave::restart);
-        self.order = wave_order(plan.options.seed, ordinal, self.waves.len());
+        self.order = wave_order(attempt.options.seed, ordinal, self.waves.len());
         self.common =
-            Common { ordinal, id: plan.geometry.workgroup_id(ordinal), ..Common::default() };
+            Common { ordinal, id: attempt.geometry.workgroup_id(ordinal), ..Common::default() };
         self.waits = 0;
     }
 
     fn take_turn(&mut self) -> Result<Turn, Interrupt> {
         let grid = self.grid;
-        grid.plan.checker.start_turn()?;
+        grid.attempt.checker.start_turn()?;
         let turn = match self.rounds() {
             Ok(turn) => turn,
             Err(Stop::Launch(interrupt)) => return Err(*interrupt),
             Err(Stop::Workgroup | Stop::Strand(_)) => Turn::Finished,
         };
         self.waits = if turn == Turn::Waiting { self.waits.saturating_add(1) } else { 0 };
-        Ok(if grid.plan.is_sampled && self.waits > MOST_SAMPLED_WAITS {
+        Ok(if grid.attempt.is_sampled && self.waits > MOST_SAMPLED_WAITS {
             Turn::Finished
         } else {
             turn

@@ -1,56 +1,60 @@
-//! The launch routine against a driver whose GPU is a byte array.
+//! The steps of a test, on a driver whose GPU is a byte array.
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 
 use device::{
-    Argument, Buffer, Code, Device, Execution, Launch, Observed, Options, Pointer, Start,
+    Argument, Buffer, Code, Device, Driver, Execution, Launch, Observed, Options, Pointer, Runner,
+    Start,
 };
 use results::{Cause, Finding};
 
-use super::*;
+type DriverResult<T = ()> = Result<T, Finding>;
 
 /// Its one kernel adds 1 to the byte at its first argument plus its second.
 #[derive(Default)]
 struct Toy {
     memory: RefCell<Vec<u8>>,
     allocations: Cell<i32>,
-    stack: Cell<u64>,
     faulted: Cell<bool>,
 }
 
 impl Driver for &Toy {
     type Module = ();
     type Kernel = ();
+    type Error = Finding;
 
-    fn load(&self, _: &Code) -> DriverResult {
+    fn load(&mut self, _: &Code) -> DriverResult {
         Ok(())
     }
 
-    fn kernel(&self, (): &(), _: &str) -> DriverResult {
+    fn kernel(&mut self, (): &(), _: &str) -> DriverResult {
         Ok(())
     }
 
-    fn footprint(&self, (): &()) -> DriverResult<Footprint> {
-        Ok(Footprint { lds: Some(256), stack: 48, has_dynamic_stack: true })
+    fn lds(&self, (): &()) -> DriverResult<Option<u64>> {
+        Ok(Some(256))
     }
 
-    fn variable(&self, (): &(), _: &str) -> DriverResult<u64> {
+    fn variable(&self, (): &(), _: &str) -> DriverResult<Range<u64>> {
+        let start = self.memory.borrow().len() as u64;
         self.memory.borrow_mut().extend([40; 4]);
-        Ok(self.memory.borrow().len() as u64 - 4)
+        Ok(start..start + 4)
     }
 
-    fn allocate(&self, bytes: usize) -> DriverResult<u64> {
+    fn allocate(&mut self, bytes: usize) -> DriverResult<u64> {
         self.allocations.update(|count| count + 1);
         let start = self.memory.borrow().len();
         self.memory.borrow_mut().resize(start + bytes, 0);
         Ok(start as u64)
     }
 
-    fn free(&self, _: u64) {
+    fn free(&mut self, _: u64) -> DriverResult {
         self.allocations.update(|count| count - 1);
+        Ok(())
     }
 
-    fn upload(&self, address: u64, bytes: &[u8]) -> DriverResult {
+    fn upload(&mut self, address: u64, bytes: &[u8]) -> DriverResult {
         self.memory.borrow_mut()[address as usize..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
     }
@@ -60,12 +64,7 @@ impl Driver for &Toy {
         Ok(())
     }
 
-    fn set_stack(&self, bytes: u64) -> DriverResult {
-        self.stack.set(bytes);
-        Ok(())
-    }
-
-    fn launch(&self, (): &(), _: &Launch, arguments: &mut [Vec<u8>]) -> DriverResult {
+    fn launch(&mut self, (): &(), _: &Launch, arguments: &mut [Vec<u8>]) -> DriverResult {
         let address: i64 =
             arguments.iter().map(|bytes| i64::from_le_bytes(bytes[..].try_into().unwrap())).sum();
         match self.memory.borrow_mut().get_mut(address as usize) {
@@ -75,16 +74,16 @@ impl Driver for &Toy {
         Ok(())
     }
 
-    fn synchronize(&self) -> DriverResult {
+    fn synchronize(&mut self) -> DriverResult {
         if self.faulted.get() {
-            Err(DriverError { call: "synchronize", error: "ILLEGAL_ADDRESS".to_owned() })
+            Err(Cause::Fault.because("synchronize failed with ILLEGAL_ADDRESS"))
         } else {
             Ok(())
         }
     }
 
-    fn time(&self, queue: impl FnOnce() -> DriverResult) -> DriverResult<f32> {
-        queue().map(|()| 0.5)
+    fn time(&mut self, queue: impl FnOnce(&mut Self) -> DriverResult) -> DriverResult<f32> {
+        queue(self).map(|()| 0.5)
     }
 }
 
@@ -119,17 +118,13 @@ fn run(
     let code = Code { target: "sm_90".parse().unwrap(), ir: Vec::new(), binary: None, ptx: None };
     let (launches, options) =
         ([launch.clone(), launch], Options { timed_runs, ..Options::default() });
-    let observed = GpuDevice::new(&toy).execute(Execution {
+    let observed = Runner::new(&toy).execute(Execution {
         code: &code,
         buffers: &mut buffers,
         launches: &launches,
         options: &options,
     });
-    assert_eq!(
-        (toy.allocations.get(), toy.stack.get()),
-        (0, 1048),
-        "memory is freed, and the stack is on top of the kernel's"
-    );
+    assert_eq!(toy.allocations.get(), 0, "memory is freed");
     Ok((buffers[0].bytes.clone(), observed?))
 }
 

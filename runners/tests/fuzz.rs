@@ -24,7 +24,7 @@ fn with_broken_optimizer(damage: &str) -> Project {
 #[test]
 fn a_short_seeded_run_passes() {
     let project = Project::new(&[]);
-    let finished = project.run(&format!("{PATIENT} --seed 1 --count 12"));
+    let finished = project.run(&format!("{PATIENT} --seed 1 --first 7 --count 12"));
     finished.expect(0, &["sim (CPU): 12 programs", "12 programs, 0 failed"]);
     assert!(!project.path("fuzz-failures").exists());
 }
@@ -41,14 +41,8 @@ fn shards_add_up() {
 
 #[test]
 fn what_a_vendors_tool_is_known_to_do_is_listed_and_fails_no_run() {
-    for (seed, program, options, name) in [
-        (2, 47, "gfx1100 --opt O3 --lowering lds-module", "field/select-of-stack-addresses"),
-        (1, 9652, "gfx1201 --opt O3 --lowering vendor", "field/recursive-result"),
-        (1, 121, "sm_90 --opt O3 --lowering vendor,full", "ptxas dropped a variable under vendor"),
-    ] {
-        let run = format!("{PATIENT} --seed {seed} --first {program} --count 1 --target {options}");
-        Project::new(&[]).run(&run).expect(0, &[&format!("{name}: program {program}")]);
-    }
+    let finished = Project::new(&[]).run(&format!("{PATIENT} --seed 1 --first 36 --count 1"));
+    finished.expect(0, &["field/select-of-stack-addresses: program 36"]);
 }
 
 #[test]

@@ -1,18 +1,14 @@
 //! Running a module, with all threads of a workgroup in step. It shares no code with any device.
 //!
 //! Two accesses race if no barrier lies between them, whatever their order here. So a run without
-//! a flaw has the only outcome that any schedule can have.
+//! a violation has the only outcome that any schedule can have.
 
-use super::memory::{Access, Address, Datum, Flaw, Memory, Object};
+use super::memory::{Access, Address, Content, Memory, Object, Violation};
 use super::syntax::{
-    Callee, Condition, Element, FunctionId, GRID, Index, Module, Place, Pointer, Shape, Statement,
-    Value, VariableId,
+    Callee, Condition, Element, FunctionId, GRID, Index, LOAD_MULTIPLIER, Module, Place, Pointer,
+    SETTINGS, START_MULTIPLIER, Shape, StackArray, Statement, Value, VariableId,
 };
 
-/// Spreads the threads' first sums over all 32 bits.
-pub(super) const SPREAD: u32 = 2_654_435_761;
-/// What the sum is multiplied by before a load is added.
-pub(super) const FOLD: u32 = 31;
 /// These keep a launch quick, and within the default stack.
 const MOST_STEPS: u32 = 400;
 const DEEPEST_CALL: u32 = 6;
@@ -61,7 +57,7 @@ pub(super) fn launch(module: &Module, kernel: FunctionId, n: u32) -> Result<Vec<
     for block in 0..GRID {
         let start = |thread: u32| Registers {
             thread,
-            sum: (block * threads + thread + 1).wrapping_mul(SPREAD),
+            sum: (block * threads + thread + 1).wrapping_mul(START_MULTIPLIER),
             n,
             pointers: [Some((Object::Buffer, thread)); 2],
             round: 0,
@@ -76,6 +72,12 @@ pub(super) fn launch(module: &Module, kernel: FunctionId, n: u32) -> Result<Vec<
         sums.extend(frame.threads.iter().map(|registers| registers.sum));
     }
     Ok(sums)
+}
+
+impl Registers {
+    fn fold_in(&mut self, loaded: u32) {
+        self.sum = self.sum.wrapping_mul(LOAD_MULTIPLIER).wrapping_add(loaded);
+    }
 }
 
 impl Frame {
@@ -110,21 +112,28 @@ impl<'a> Workgroup<'a> {
         mask: Mask,
     ) -> Result<(), Fault<'a>> {
         let is_converged = mask == self.everyone;
-        let fault = |flaw| Fault { statement, needs_barrier: is_converged && flaw == Flaw::Race };
+        let fault = |violation| Fault {
+            statement,
+            needs_barrier: is_converged && violation == Violation::Race,
+        };
         self.steps += 1;
         match statement {
             Statement::Loop(..) | Statement::Call(..)
                 if self.steps > MOST_STEPS || frame.depth == DEEPEST_CALL =>
             {
-                return Err(fault(Flaw::Undefined));
+                return Err(fault(Violation::Undefined));
             }
-            Statement::Barrier | Statement::WaveBarrier | Statement::Relay(..) if !is_converged => {
-                return Err(fault(Flaw::Undefined));
+            Statement::Barrier | Statement::WaveBarrier | Statement::RestrictCopy(..)
+                if !is_converged =>
+            {
+                return Err(fault(Violation::Undefined));
             }
             Statement::Barrier => self.memory.barrier(),
-            Statement::Relay(from, to) => self.relay(from, to, frame).map_err(fault)?,
+            Statement::RestrictCopy(from, to) => {
+                self.restrict_copy(from, to, frame).map_err(fault)?
+            }
             Statement::If(condition, then, otherwise) => {
-                let taken = self.those_where(condition, frame, mask).map_err(fault)?;
+                let taken = self.threads_where(condition, frame, mask).map_err(fault)?;
                 self.run(then, frame, taken)?;
                 self.run(otherwise, frame, mask & !taken)?;
             }
@@ -136,7 +145,7 @@ impl<'a> Workgroup<'a> {
                     if staying == 0 {
                         break;
                     } else if round > MOST_STEPS {
-                        return Err(fault(Flaw::Undefined));
+                        return Err(fault(Violation::Undefined));
                     }
                     frame.each(staying).for_each(|registers| registers.round = round);
                     self.run(body, frame, staying)?;
@@ -148,9 +157,9 @@ impl<'a> Workgroup<'a> {
             Statement::Return => frame.returned |= mask,
             Statement::Call(callee, n, pointer) => {
                 let second = match callee {
-                    Callee::Direct(_) | Callee::ForEffect(_) => 0,
-                    Callee::Chosen(_, condition, _) => {
-                        self.those_where(condition, frame, mask).map_err(fault)?
+                    Callee::Direct(_) | Callee::ResultUnused(_) => 0,
+                    Callee::Indirect(_, condition, _) => {
+                        self.threads_where(condition, frame, mask).map_err(fault)?
                     }
                 };
                 let mut inner = Frame::new(frame.threads.clone(), frame.depth + 1);
@@ -162,7 +171,7 @@ impl<'a> Workgroup<'a> {
                 for (&function, callers) in callee.choices().iter().zip([mask & !second, second]) {
                     self.run(&self.module.functions[function].body, &mut inner, callers)?;
                 }
-                if !matches!(callee, Callee::ForEffect(_)) {
+                if !matches!(callee, Callee::ResultUnused(_)) {
                     frame
                         .threads
                         .iter_mut()
@@ -170,61 +179,85 @@ impl<'a> Workgroup<'a> {
                         .for_each(|(to, from)| to.sum = from.sum);
                 }
             }
-            _ => frame.each(mask).try_for_each(|each| self.act(statement, each)).map_err(fault)?,
+            _ => frame
+                .each(mask)
+                .try_for_each(|each| self.step_thread(statement, each))
+                .map_err(fault)?,
         }
         Ok(())
     }
 
     /// One thread's part in a statement that involves no other.
-    fn act(&mut self, statement: &Statement, registers: &mut Registers) -> Result<(), Flaw> {
+    fn step_thread(
+        &mut self,
+        statement: &Statement,
+        registers: &mut Registers,
+    ) -> Result<(), Violation> {
         let thread = registers.thread;
         match statement {
             Statement::Load(place) => {
                 let address = self.place(place, registers)?;
-                let loaded = *self.number(thread, address, Access::Read)?;
-                registers.sum = registers.sum.wrapping_mul(FOLD).wrapping_add(loaded);
+                registers.fold_in(*self.number(thread, address, Access::Read)?);
             }
             Statement::Store(place) => {
                 let address = self.place(place, registers)?;
                 registers.sum = registers.sum.wrapping_add(1);
-                let kept = self.as_read_back(address.0, registers.sum);
-                *self.memory.access(thread, address, Access::Write)? = Datum::Number(kept);
+                let stored = self.as_read_back(address.0, registers.sum);
+                *self.memory.access(thread, address, Access::Write)? = Content::Number(stored);
             }
             Statement::AtomicAdd(place) => {
                 let address = self.place(place, registers)?;
                 let total = self.number(thread, address, Access::Atomic)?;
                 *total = total.wrapping_add(registers.sum);
             }
-            Statement::Keep(variable, index, pointer) => {
-                let kept = Datum::Pointer(self.pointer(pointer, registers)?);
+            Statement::StorePointer(variable, index, pointer) => {
+                let stored = Content::Pointer(self.pointer(pointer, registers)?);
                 let address = self.element(*variable, *index, thread);
-                *self.memory.access(thread, address, Access::Write)? = kept;
+                *self.memory.access(thread, address, Access::Write)? = stored;
             }
             Statement::SetPointer(register, pointer) => {
                 registers.pointers[*register as usize] = self.pointer(pointer, registers)?;
             }
             Statement::SetN(value) => registers.n = self.value(*value, registers),
+            Statement::UseStackArray(StackArray { len, .. }) => {
+                let (sum, read) = (registers.sum, thread.wrapping_add(registers.n) % len);
+                let loaded = if read == sum % len { thread } else { sum.wrapping_add(read) };
+                registers.fold_in(loaded);
+            }
+            Statement::Assume(condition) if !self.holds(condition, registers)? => {
+                return Err(Violation::Undefined);
+            }
+            &Statement::AssumeSeparate([a, b])
+                if self.memory.overlap(Object::Variable(a), Object::Variable(b)) =>
+            {
+                return Err(Violation::Undefined);
+            }
             _ => {}
         }
         Ok(())
     }
 
-    /// `__restrict__` lets a compiler move either access across the barrier, so each is made on
-    /// both sides of it.
-    fn relay(&mut self, from: &Pointer, to: &Pointer, frame: &mut Frame) -> Result<(), Flaw> {
+    /// `__restrict__` lets a compiler move the load or the store across the barrier. So both are
+    /// made on both sides of it, to find the races that such a move would cause.
+    fn restrict_copy(
+        &mut self,
+        from: &Pointer,
+        to: &Pointer,
+        frame: &mut Frame,
+    ) -> Result<(), Violation> {
         let mut ends = Vec::new();
         for registers in &frame.threads {
             match (self.pointer(from, registers)?, self.pointer(to, registers)?) {
                 (Some(from), Some(to)) if !self.memory.overlap(from.0, to.0) => {
                     ends.push((from, to))
                 }
-                _ => return Err(Flaw::Undefined),
+                _ => return Err(Violation::Undefined),
             }
         }
         let copy = |workgroup: &mut Self| {
             (0..).zip(&ends).try_for_each(|(thread, &(from, to))| {
                 let number = *workgroup.number(thread, from, Access::Read)?;
-                *workgroup.memory.access(thread, to, Access::Write)? = Datum::Number(!number);
+                *workgroup.memory.access(thread, to, Access::Write)? = Content::Number(!number);
                 Ok(())
             })
         };
@@ -233,10 +266,15 @@ impl<'a> Workgroup<'a> {
         copy(self)
     }
 
-    fn number(&mut self, thread: u32, address: Address, access: Access) -> Result<&mut u32, Flaw> {
+    fn number(
+        &mut self,
+        thread: u32,
+        address: Address,
+        access: Access,
+    ) -> Result<&mut u32, Violation> {
         match self.memory.access(thread, address, access)? {
-            Datum::Number(number) => Ok(number),
-            _ => Err(Flaw::Undefined),
+            Content::Number(number) => Ok(number),
+            _ => Err(Violation::Undefined),
         }
     }
 
@@ -251,13 +289,14 @@ impl<'a> Workgroup<'a> {
         }
     }
 
-    fn place(&mut self, place: &Place, registers: &Registers) -> Result<Address, Flaw> {
+    fn place(&mut self, place: &Place, registers: &Registers) -> Result<Address, Violation> {
         match place {
             Place::Element(variable, index) => {
                 Ok(self.element(*variable, *index, registers.thread))
             }
             Place::Pointee(pointer, index) => {
-                let (object, start) = self.pointer(pointer, registers)?.ok_or(Flaw::Undefined)?;
+                let (object, start) =
+                    self.pointer(pointer, registers)?.ok_or(Violation::Undefined)?;
                 let step = self.index(*index, registers.thread);
                 let is_contiguous = match object {
                     Object::Variable(id) => {
@@ -267,7 +306,7 @@ impl<'a> Workgroup<'a> {
                 };
                 (step == 0 || is_contiguous)
                     .then_some((object, start + step))
-                    .ok_or(Flaw::Undefined)
+                    .ok_or(Violation::Undefined)
             }
         }
     }
@@ -283,23 +322,24 @@ impl<'a> Workgroup<'a> {
             Index::Fixed(at) => at,
             Index::Rotated(by) => (thread + by) % threads,
             Index::Reversed => threads - 1 - thread,
+            Index::OwnInDisguise => thread,
         }
     }
 
-    fn pointer(&mut self, pointer: &Pointer, of: &Registers) -> Result<Option<Address>, Flaw> {
+    fn pointer(&mut self, pointer: &Pointer, of: &Registers) -> Result<Option<Address>, Violation> {
         let thread = of.thread;
         Ok(match pointer {
             Pointer::Null => None,
             Pointer::Register(register) => of.pointers[*register as usize],
             Pointer::Address(variable, index) => Some(self.element(*variable, *index, thread)),
-            Pointer::Kept(variable, index) => {
+            Pointer::Loaded(variable, index) => {
                 let address = self.element(*variable, *index, thread);
                 match *self.memory.access(thread, address, Access::Read)? {
-                    Datum::Pointer(Some((Object::Private(owner), _))) if owner != thread => {
-                        return Err(Flaw::Undefined);
+                    Content::Pointer(Some((Object::Private(owner), _))) if owner != thread => {
+                        return Err(Violation::Undefined);
                     }
-                    Datum::Pointer(kept) => kept,
-                    _ => return Err(Flaw::Undefined),
+                    Content::Pointer(stored) => stored,
+                    _ => return Err(Violation::Undefined),
                 }
             }
             Pointer::Private => Some((Object::Private(thread), 0)),
@@ -308,22 +348,25 @@ impl<'a> Workgroup<'a> {
                 let chosen = usize::from(self.holds(condition, of)?);
                 self.pointer(&choices[chosen], of)?
             }
-            Pointer::Returned(inner) | Pointer::Recast(inner) => self.pointer(inner, of)?,
+            Pointer::Disguised(disguise, inner) => match self.pointer(inner, of)? {
+                None if !disguise.accepts_null() => return Err(Violation::Undefined),
+                address => address,
+            },
         })
     }
 
-    fn those_where(
+    fn threads_where(
         &mut self,
         condition: &Condition,
         frame: &mut Frame,
         mask: Mask,
-    ) -> Result<Mask, Flaw> {
+    ) -> Result<Mask, Violation> {
         frame.each(mask).try_fold(0, |those, registers| {
             Ok(those | Mask::from(self.holds(condition, registers)?) << registers.thread)
         })
     }
 
-    fn holds(&mut self, condition: &Condition, of: &Registers) -> Result<bool, Flaw> {
+    fn holds(&mut self, condition: &Condition, of: &Registers) -> Result<bool, Violation> {
         Ok(match condition {
             Condition::Odd(value) => self.value(*value, of) & 1 != 0,
             Condition::Above(value, bound) => self.value(*value, of) > *bound,
@@ -331,7 +374,7 @@ impl<'a> Workgroup<'a> {
             Condition::Differ(pair) => {
                 match (self.pointer(&pair[0], of)?, self.pointer(&pair[1], of)?) {
                     (Some((a, _)), Some((b, _))) if a != b && self.memory.overlap(a, b) => {
-                        return Err(Flaw::Undefined);
+                        return Err(Violation::Undefined);
                     }
                     (a, b) => a != b,
                 }
@@ -350,6 +393,8 @@ impl<'a> Workgroup<'a> {
             Value::Thread => of.thread,
             Value::Wave => of.thread / 32,
             Value::Data => of.sum >> 4 & 3,
+            Value::BlockSetting => SETTINGS[self.block as usize],
+            Value::ThreadSetting => SETTINGS[of.thread as usize & 1],
         }
     }
 }

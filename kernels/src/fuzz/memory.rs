@@ -1,10 +1,10 @@
 //! One workgroup's memory, which refuses every access whose outcome is not certain.
 
-use super::syntax::{Home, Module, Shape, VariableId};
+use super::syntax::{Module, Shape, Storage, VariableId};
 
-/// Why a statement cannot stay as it is.
+/// What is wrong with a statement.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Flaw {
+pub(super) enum Violation {
     /// A barrier in front of it would cure this.
     Race,
     Undefined,
@@ -22,7 +22,7 @@ pub(super) enum Object {
 pub(super) type Address = (Object, u32);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Datum {
+pub(super) enum Content {
     #[default]
     Unwritten,
     Number(u32),
@@ -36,31 +36,32 @@ pub(super) enum Access {
     Atomic,
 }
 
-/// A thread, and the name that it used. A compiler takes two views of dynamic LDS for two objects,
-/// so even one thread needs a barrier between them.
-type Agent = (u32, Object);
+/// A thread, and the variable through which it made an access. A compiler takes two views of
+/// dynamic LDS for two objects, so even one thread needs a barrier between them.
+type Accessor = (u32, Object);
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Agents {
+enum Accessors {
     #[default]
     None,
-    One(Agent),
+    One(Accessor),
     Several,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Cell {
-    datum: Datum,
+    content: Content,
+    /// The phase of its latest access.
     phase: u32,
     /// Who made each kind of access in that phase.
-    agents: [Agents; 3],
+    accessors: [Accessors; 3],
 }
 
 pub(super) struct Memory<'a> {
     module: &'a Module,
     /// A row for the buffer, the stack variables, the dynamic LDS and each variable.
     cells: Vec<Cell>,
-    /// The barriers so far.
+    /// How many barriers have been passed.
     phase: u32,
 }
 
@@ -69,8 +70,9 @@ impl<'a> Memory<'a> {
     pub(super) fn new(module: &'a Module, block: u32) -> Self {
         let threads = module.threads();
         let known = (block * threads..).take(threads as usize).chain((0..threads).map(|_| 0));
-        let mut cells: Vec<_> =
-            known.map(|number| Cell { datum: Datum::Number(number), ..Cell::default() }).collect();
+        let mut cells: Vec<_> = known
+            .map(|number| Cell { content: Content::Number(number), ..Cell::default() })
+            .collect();
         cells.resize((3 + module.variables.len()) * threads as usize, Cell::default());
         Self { module, cells, phase: 0 }
     }
@@ -89,41 +91,46 @@ impl<'a> Memory<'a> {
         thread: u32,
         (object, index): Address,
         access: Access,
-    ) -> Result<&mut Datum, Flaw> {
+    ) -> Result<&mut Content, Violation> {
         let threads = self.module.threads();
         let (first, len) = match object {
             Object::Private(owner) if owner == thread && access != Access::Atomic => (owner, 1),
-            Object::Private(_) => return Err(Flaw::Undefined),
+            Object::Private(_) => return Err(Violation::Undefined),
             Object::Variable(id) if self.module.variables[id].shape == Shape::Scalar => (0, 1),
             _ => (0, threads),
         };
         if index >= len {
-            return Err(Flaw::Undefined);
+            return Err(Violation::Undefined);
         }
         let at = self.row(object) * threads as usize + (first + index) as usize;
-        let (cell, agent) = (&mut self.cells[at], Agents::One((thread, object)));
+        let (cell, accessor) = (&mut self.cells[at], Accessors::One((thread, object)));
         if cell.phase != self.phase {
-            (cell.phase, cell.agents) = (self.phase, Default::default());
+            (cell.phase, cell.accessors) = (self.phase, Default::default());
         }
-        if access != Access::Write && cell.datum == Datum::Unwritten {
-            return Err(Flaw::Undefined);
+        if access != Access::Write && cell.content == Content::Unwritten {
+            return Err(Violation::Undefined);
         }
         for earlier in [Access::Read, Access::Write, Access::Atomic] {
             let commutes = earlier == access && access != Access::Write;
-            if !commutes && ![Agents::None, agent].contains(&cell.agents[earlier as usize]) {
-                return Err(Flaw::Race);
+            if !commutes && ![Accessors::None, accessor].contains(&cell.accessors[earlier as usize])
+            {
+                return Err(Violation::Race);
             }
         }
-        let agents = &mut cell.agents[access as usize];
-        *agents = if [Agents::None, agent].contains(agents) { agent } else { Agents::Several };
-        Ok(&mut cell.datum)
+        let accessors = &mut cell.accessors[access as usize];
+        *accessors = if [Accessors::None, accessor].contains(accessors) {
+            accessor
+        } else {
+            Accessors::Several
+        };
+        Ok(&mut cell.content)
     }
 
     fn row(&self, object: Object) -> usize {
         match object {
             Object::Buffer => 0,
             Object::Private(_) => 1,
-            Object::Variable(id) if self.module.variables[id].home == Home::Dynamic => 2,
+            Object::Variable(id) if self.module.variables[id].storage == Storage::Dynamic => 2,
             Object::Variable(id) => 3 + id,
         }
     }

@@ -17,6 +17,7 @@ mod suite;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod walk;
 
 pub use dice::Dice;
 pub use program::Program;

@@ -5,7 +5,8 @@ use super::repair::repair;
 use super::syntax::Module;
 use super::{Dice, shrink, source, suite};
 
-/// More barriers than a draft needs, unless one of them keeps being taken out again.
+/// The barriers that the repair may add. Only a draft whose new barriers are faults themselves
+/// needs more.
 const SPARE_BARRIERS: usize = 24;
 
 /// Some kernels that are free of races, and what each must put out.
@@ -34,6 +35,16 @@ impl Program {
     /// The program as HIP, which is also CUDA.
     pub fn source(&self) -> String {
         source::render(&self.module)
+    }
+
+    /// The arguments that clang is to compile it with. It is right without them too.
+    pub fn clang_flags(&self) -> Vec<String> {
+        source::clang_flags(&self.module)
+    }
+
+    /// Whether one of its functions can call itself, directly or not.
+    pub fn is_recursive(&self) -> bool {
+        self.module.is_recursive()
     }
 
     /// The `tests` of a suite file: one for each kernel, and named after it.

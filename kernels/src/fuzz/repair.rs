@@ -7,7 +7,8 @@ use super::syntax::{Module, Statement};
 
 /// Changes `module` until every kernel runs without a fault, and returns what each puts out.
 ///
-/// Up to `spare_barriers` races get a barrier. Any other fault costs its statement, so this ends.
+/// Up to `spare_barriers` races get a barrier. Every other fault is cured by dropping its
+/// statement, so the loop ends.
 pub(super) fn repair(module: &mut Module, mut spare_barriers: usize) -> Vec<Vec<u32>> {
     let mut last_barrier = None;
     loop {
@@ -18,7 +19,7 @@ pub(super) fn repair(module: &mut Module, mut spare_barriers: usize) -> Vec<Vec<
         };
         let site =
             module.statements().into_iter().take_while(|&it| !ptr::eq(it, statement)).count();
-        // A statement that races behind its new barrier races with itself.
+        // If it still races right after getting a barrier, its own threads race with each other.
         let is_curable = needs_barrier && last_barrier.is_none_or(|barrier| site != barrier + 1);
         let mut cure = Vec::new();
         if is_curable && spare_barriers > 0 {

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Program;
 use super::syntax::{
-    Callee, Function, Home, Index, Linkage, Module, Place, Pointer, Role, Shape, Statement,
+    Callee, Function, Index, Linkage, Module, Place, Pointer, Role, Shape, Statement, Storage,
     Variable,
 };
 
@@ -41,6 +41,7 @@ fn simpler(module: &Module) -> Vec<Module> {
         drafts.extend((draft != *module).then_some(draft));
     };
     add(&|draft| draft.block = SMALL_BLOCK);
+    (0..module.options.len()).for_each(|at| add(&|draft| _ = draft.options.remove(at)));
     (0..module.functions.len()).for_each(|id| add(&|draft| draft.functions[id].body.clear()));
     let statements = module.statements();
     (0..statements.len()).for_each(|site| add(&|draft| draft.replace(site, Vec::new())));
@@ -58,7 +59,7 @@ fn simpler(module: &Module) -> Vec<Module> {
     for (id, &variable) in module.variables.iter().enumerate() {
         let plainer = [
             Variable { alignment: None, ..variable },
-            Variable { home: Home::File, ..variable },
+            Variable { storage: Storage::File, ..variable },
             Variable { shape: Shape::Flat(0), ..variable },
         ];
         plainer.into_iter().for_each(|plain| add(&|draft| draft.variables[id] = plain));
@@ -66,6 +67,7 @@ fn simpler(module: &Module) -> Vec<Module> {
     drafts
 }
 
+/// The simpler blocks that can stand for `statement`.
 fn replacements(statement: &Statement) -> Vec<Vec<Statement>> {
     let with_pointer = |pointer: &Pointer, rebuild: &dyn Fn(Pointer) -> Statement| {
         parts(pointer).iter().map(|part| vec![rebuild(part.clone())]).collect_vec()
@@ -83,7 +85,7 @@ fn replacements(statement: &Statement) -> Vec<Vec<Statement>> {
     match statement {
         Statement::If(_, then, otherwise) => vec![then.clone(), otherwise.clone()],
         Statement::Loop(_, body) => vec![body.clone()],
-        Statement::Call(callee @ Callee::Chosen(..), n, pointer) => {
+        Statement::Call(callee @ Callee::Indirect(..), n, pointer) => {
             let direct = |&id| vec![Statement::Call(Callee::Direct(id), *n, pointer.clone())];
             callee.choices().iter().map(direct).collect()
         }
@@ -100,10 +102,11 @@ fn replacements(statement: &Statement) -> Vec<Vec<Statement>> {
     }
 }
 
+/// The pointers that `pointer` is made from.
 fn parts(pointer: &Pointer) -> &[Pointer] {
     match pointer {
         Pointer::Select(_, choices) => &choices[..],
-        Pointer::Returned(inner) | Pointer::Recast(inner) => std::slice::from_ref(inner),
+        Pointer::Disguised(_, inner) => std::slice::from_ref(inner),
         _ => &[],
     }
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Program;
-use super::syntax::{GRID, Home};
+use super::syntax::{GRID, Storage};
 
 pub(super) fn tests(
     Program { module, outputs }: &Program,
@@ -11,7 +11,7 @@ pub(super) fn tests(
     extra: impl Fn(&str) -> Option<String>,
 ) -> String {
     let ([width, height], len) = (module.block, GRID * module.threads());
-    let has_dynamic = module.variables.iter().any(|variable| variable.home == Home::Dynamic);
+    let has_dynamic = module.variables.iter().any(|variable| variable.storage == Storage::Dynamic);
     let dynamic_lds = if has_dynamic { 4 * module.threads() } else { 0 };
     let tests = module.kernels().zip(outputs).map(|((kernel, n), output)| {
         let name = format!("k{kernel}");

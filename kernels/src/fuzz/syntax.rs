@@ -6,6 +6,13 @@
 /// The workgroups of every launch.
 pub(super) const GRID: u32 = 2;
 
+/// What a table in global memory holds. Nothing writes it.
+pub(super) const SETTINGS: [u32; GRID as usize] = [2, 1];
+/// Spreads the threads' first sums over all 32 bits.
+pub(super) const START_MULTIPLIER: u32 = 2_654_435_761;
+/// What the sum is multiplied by before a load is added.
+pub(super) const LOAD_MULTIPLIER: u32 = 31;
+
 /// A position in [`Module::variables`].
 pub(super) type VariableId = usize;
 /// A position in [`Module::functions`].
@@ -18,19 +25,30 @@ pub(super) struct Module {
     pub block: [u32; 2],
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
+    pub options: Vec<ClangOption>,
 }
 
-/// An element for each thread of a workgroup, unless it is a scalar.
+/// A way of compiling the source that changes its IR, and not its output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum ClangOption {
+    DebugInfo,
+    /// Pointer arithmetic is not `inbounds`.
+    WrappingPointers,
+    /// The passes get the front end's IR as it is, and only the back end optimises.
+    NoOptimizer,
+}
+
+/// An array with an element for each thread of a workgroup, or a scalar.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Variable {
-    pub home: Home,
+    pub storage: Storage,
     pub element: Element,
     pub shape: Shape,
     pub alignment: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Home {
+pub(super) enum Storage {
     /// LDS, declared in the function that uses it if there is only one.
     Function,
     /// LDS, declared for the whole file.
@@ -62,7 +80,7 @@ pub(super) enum Shape {
     Rows(u32),
     /// Structs, in which the element follows a byte.
     Records,
-    /// More than 32 KiB, of which every so-manieth element is used.
+    /// More than 32 KiB, with the elements in use spread evenly over it.
     Sparse,
 }
 
@@ -97,13 +115,21 @@ pub(super) enum Statement {
     Store(Place),
     AtomicAdd(Place),
     /// Stores a pointer in a variable of pointers.
-    Keep(VariableId, Index, Pointer),
+    StorePointer(VariableId, Index, Pointer),
     SetPointer(Register, Pointer),
     SetN(Value),
     /// Adds the low bits of the variable's address to the sum.
     CheckAlignment(VariableId),
     /// A load, a barrier and a store, through `__restrict__` parameters.
-    Relay(Pointer, Pointer),
+    RestrictCopy(Pointer, Pointer),
+    /// Fills an array on the stack, overwrites one element, and loads another.
+    UseStackArray(StackArray),
+    /// Tells the compiler that the condition holds.
+    Assume(Condition),
+    /// Tells the compiler that the two variables are separate objects.
+    AssumeSeparate([VariableId; 2]),
+    /// Inline assembly that hands the sum back.
+    Assembly,
     Barrier,
     /// `__syncwarp`, which is no barrier for the workgroup.
     WaveBarrier,
@@ -119,21 +145,92 @@ pub(super) enum Statement {
     Call(Callee, Value, Pointer),
 }
 
+/// An array of `unsigned`, which the AMD back end may move into registers or LDS.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct StackArray {
+    pub len: u32,
+    /// Whether each element is in a struct, which keeps the array out of registers.
+    pub has_records: bool,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Callee {
     Direct(FunctionId),
     /// The sum is not taken back, so only its stores keep an optimiser from dropping the call.
-    ForEffect(FunctionId),
+    ResultUnused(FunctionId),
     /// The second function where the condition holds, and else the first.
-    Chosen(Dispatch, Condition, [FunctionId; 2]),
+    Indirect(Dispatch, Condition, [FunctionId; 2]),
+}
+
+/// How an indirect call finds its function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Dispatch {
+    Table(TableStorage, TableAccess),
+    /// A virtual call in a class hierarchy.
+    Virtual(Hierarchy),
+    /// A union holds an object with a virtual function, or else a function pointer.
+    ObjectOrPointer,
+    /// A union is written as an integer and read as a function pointer.
+    Punned,
+    /// The two addresses are combined as integers, under a mask.
+    Blended,
+    /// A pointer to a member function, which is a virtual one for the second choice.
+    MemberPointer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Dispatch {
-    ConstantTable,
-    MutableTable,
-    StackTable,
-    Virtual,
+pub(super) enum TableStorage {
+    Constant,
+    Mutable,
+    Stack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum TableAccess {
+    Indexed,
+    /// The first entry is found by masking the address of the second.
+    Masked,
+    /// The call goes through a copy on the stack.
+    Copied(CopyUnit),
+}
+
+/// What a table is copied by.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum CopyUnit {
+    Bytes,
+    Words,
+    Vector,
+    Memcpy,
+}
+
+/// A class that calls the first function, and one derived from it that calls the second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Hierarchy {
+    pub inheritance: Inheritance,
+    pub first_call: FirstCall,
+    /// Whether the classes are in an anonymous namespace.
+    pub is_local: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Inheritance {
+    Single,
+    /// Another base comes first, so calls go through thunks.
+    Multiple,
+    VirtualBase,
+    /// Two bases share a virtual one.
+    Diamond,
+}
+
+/// How a virtual call comes to reach the base class's function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum FirstCall {
+    /// It is made on an object of the base class.
+    OnBaseObject,
+    /// The base's constructor makes it, on an object of the derived class.
+    InConstructor,
+    /// The base's destructor does.
+    InDestructor,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -148,6 +245,8 @@ pub(super) enum Index {
     /// The thread's number plus this, wrapped around.
     Rotated(u32),
     Reversed,
+    /// The thread's number, in a form that the compiler cannot tell from another.
+    OwnInDisguise,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -162,7 +261,7 @@ pub(super) enum Pointer {
     Register(Register),
     Address(VariableId, Index),
     /// What a variable of pointers holds.
-    Kept(VariableId, Index),
+    Loaded(VariableId, Index),
     /// In a kernel: a variable on its stack.
     Private,
     /// In a kernel: the thread's element of a buffer, from a field of the by-value argument.
@@ -171,10 +270,28 @@ pub(super) enum Pointer {
     BufferAsInteger,
     /// The second where the condition holds, and else the first.
     Select(Condition, Box<[Pointer; 2]>),
+    /// The same address, by a way that an analysis has to follow or to give up on.
+    Disguised(Disguise, Box<Pointer>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Disguise {
     /// Passed to a function and returned.
-    Returned(Box<Pointer>),
+    Returned,
+    /// The same as a reference, which promises that it is not null.
+    Referenced,
     /// Cast to an integer and back.
-    Recast(Box<Pointer>),
+    Integer,
+    /// Given a tag in its lowest bit, which a function takes off.
+    Tagged,
+    /// Moved into its element, and masked back to the start.
+    Masked,
+    /// Moved far in front of its object, passed to a function, and moved back there.
+    Biased,
+    CopiedByBytes,
+    AssumedAligned,
+    /// Passed through inline assembly.
+    Assembly,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -199,6 +316,23 @@ pub(super) enum Value {
     Wave,
     /// Two bits of the sum.
     Data,
+    /// The block's entry in [`SETTINGS`].
+    BlockSetting,
+    /// The entry there for the thread's lowest bit.
+    ThreadSetting,
+}
+
+impl Value {
+    /// Whether the threads of a workgroup can disagree about it, even if they agree about `n`.
+    pub(super) fn is_divergent(self) -> bool {
+        matches!(self, Self::Thread | Self::Wave | Self::Data | Self::ThreadSetting)
+    }
+}
+
+impl Disguise {
+    pub(super) fn accepts_null(self) -> bool {
+        !matches!(self, Self::Referenced | Self::Masked | Self::Biased)
+    }
 }
 
 impl Index {
@@ -207,8 +341,12 @@ impl Index {
 }
 
 impl Variable {
-    pub(super) const PLAIN: Self =
-        Self { home: Home::File, element: Element::U32, shape: Shape::Flat(0), alignment: None };
+    pub(super) const PLAIN: Self = Self {
+        storage: Storage::File,
+        element: Element::U32,
+        shape: Shape::Flat(0),
+        alignment: None,
+    };
 }
 
 impl Function {
@@ -218,65 +356,11 @@ impl Function {
 }
 
 impl Callee {
+    /// The functions that it can be.
     pub(super) fn choices(&self) -> &[FunctionId] {
         match self {
-            Self::Direct(function) | Self::ForEffect(function) => std::slice::from_ref(function),
-            Self::Chosen(_, _, choices) => choices,
+            Self::Direct(function) | Self::ResultUnused(function) => std::slice::from_ref(function),
+            Self::Indirect(_, _, choices) => choices,
         }
-    }
-}
-
-impl Module {
-    pub(super) fn threads(&self) -> u32 {
-        self.block[0] * self.block[1]
-    }
-
-    /// Each kernel that does anything, with its `n`.
-    pub(super) fn kernels(&self) -> impl Iterator<Item = (FunctionId, u32)> {
-        self.functions.iter().enumerate().filter_map(|(id, function)| match function.role {
-            Role::Kernel(n) if !function.body.is_empty() => Some((id, n)),
-            _ => None,
-        })
-    }
-
-    /// Every statement, each before those inside it. A position in this list is a site.
-    pub(super) fn statements(&self) -> Vec<&Statement> {
-        fn collect<'a>(block: &'a [Statement], all: &mut Vec<&'a Statement>) {
-            for statement in block {
-                all.push(statement);
-                match statement {
-                    Statement::If(_, then, otherwise) => {
-                        collect(then, all);
-                        collect(otherwise, all);
-                    }
-                    Statement::Loop(_, body) => collect(body, all),
-                    _ => {}
-                }
-            }
-        }
-        let mut all = Vec::new();
-        self.functions.iter().for_each(|function| collect(&function.body, &mut all));
-        all
-    }
-
-    /// Puts `with` in the place of the statement at `site`.
-    pub(super) fn replace(&mut self, mut site: usize, mut with: Vec<Statement>) {
-        fn search(block: &mut Vec<Statement>, site: &mut usize, with: &mut Vec<Statement>) -> bool {
-            (0..block.len()).any(|at| {
-                let Some(later) = site.checked_sub(1) else {
-                    block.splice(at..=at, with.drain(..));
-                    return true;
-                };
-                *site = later;
-                match &mut block[at] {
-                    Statement::If(_, then, otherwise) => {
-                        search(then, site, with) || search(otherwise, site, with)
-                    }
-                    Statement::Loop(_, body) => search(body, site, with),
-                    _ => false,
-                }
-            })
-        }
-        self.functions.iter_mut().any(|function| search(&mut function.body, &mut site, &mut with));
     }
 }

@@ -1,8 +1,9 @@
 use itertools::Itertools;
 
-use super::interpret::{FOLD, SPREAD, launch};
+use super::interpret::launch;
 use super::syntax::{
-    Condition, Function, Home, Index, Module, Place, Role, Statement, Value, Variable,
+    Condition, Disguise, Function, Index, LOAD_MULTIPLIER, Module, Place, Pointer, Role,
+    START_MULTIPLIER, Statement, Storage, Value, Variable,
 };
 use super::{Dice, Program};
 
@@ -15,7 +16,7 @@ fn program(number: u64) -> Program {
 
 fn kernel(body: Vec<Statement>) -> Module {
     let functions = vec![Function { role: Role::Kernel(2), is_by_value: false, body }];
-    Module { block: [8, 1], variables: vec![Variable::PLAIN], functions }
+    Module { block: [8, 1], variables: vec![Variable::PLAIN], functions, options: Vec::new() }
 }
 
 fn repaired(module: Module) -> Vec<Statement> {
@@ -32,8 +33,9 @@ fn a_program_depends_only_on_its_seed_and_number() {
 #[test]
 fn the_output_is_what_the_source_says() {
     let module = kernel(vec![STORE, Statement::Barrier, LOAD_OPPOSITE]);
-    let stored = |id: u32| (id + 1).wrapping_mul(SPREAD).wrapping_add(1);
-    let wanted = (0..16).map(|id| stored(id).wrapping_mul(FOLD).wrapping_add(stored(id ^ 7)));
+    let stored = |id: u32| (id + 1).wrapping_mul(START_MULTIPLIER).wrapping_add(1);
+    let wanted =
+        (0..16).map(|id| stored(id).wrapping_mul(LOAD_MULTIPLIER).wrapping_add(stored(id ^ 7)));
     assert_eq!(launch(&module, 0, 2).unwrap(), wanted.collect_vec());
 }
 
@@ -66,9 +68,25 @@ fn what_no_barrier_can_cure_is_dropped() {
 #[test]
 fn two_views_of_dynamic_lds_are_one_memory() {
     let load = Statement::Load(Place::Element(1, Index::OWN));
-    let variables = vec![Variable { home: Home::Dynamic, ..Variable::PLAIN }; 2];
+    let variables = vec![Variable { storage: Storage::Dynamic, ..Variable::PLAIN }; 2];
     let module = Module { variables, ..kernel(vec![STORE, load.clone()]) };
     assert_eq!(repaired(module), [STORE, Statement::Barrier, load]);
+}
+
+#[test]
+fn an_assumption_stays_only_if_it_is_true() {
+    let [a, b] = [0, 1].map(|id| Pointer::Address(id, Index::ZERO));
+    let differ = |pair| Statement::Assume(Condition::Differ(Box::new(pair)));
+    let hints = vec![Statement::AssumeSeparate([0, 1]), differ([a.clone(), b])];
+    let null = Pointer::Disguised(Disguise::Referenced, Box::new(Pointer::Null));
+    let false_ones = vec![differ([a.clone(), a.clone()]), differ([a, null])];
+    let body = [hints.clone(), false_ones, vec![STORE]].concat();
+    let with = |storage| Module {
+        variables: vec![Variable { storage, ..Variable::PLAIN }; 2],
+        ..kernel(body.clone())
+    };
+    assert_eq!(repaired(with(Storage::File)), [hints, vec![STORE]].concat());
+    assert_eq!(repaired(with(Storage::Dynamic)), [STORE]);
 }
 
 #[test]
@@ -83,17 +101,35 @@ fn every_construct_survives_the_repair() {
         "Vector v",
         "atomicAdd",
         "(n - 1)",
-        "fixed",
-        "open",
-        "table[",
+        "static __device__ const decltype",
+        "__device__ Table<",
+        "copy.bytes",
+        "copy.vector",
+        "align_down(last",
+        "virtual Root",
+        "(bool calls",
+        "~Base",
+        "Sibling",
+        "union Callback",
+        "slot.bits",
+        "~mask",
+        ".*method",
+        "unbiased(MOVED",
+        "untagged((",
+        "&referenced(",
+        "storage(&",
+        "__builtin_assume(",
+        "Record<unsigned> array",
+        "settings[t",
+        "(sum, \"+r\")",
         "->run(",
-        "(Parcel{",
+        "(Arguments{",
         "in.p =",
         "in.address",
         "&own",
         "unsigned* v",
         "nullptr",
-        "  relay(",
+        "  restrict_copy(",
         "__syncwarp",
         "break;",
         "} else",

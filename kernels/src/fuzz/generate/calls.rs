@@ -3,7 +3,8 @@
 use super::drafter::{Block, Drafter};
 use super::phases::when;
 use crate::fuzz::syntax::{
-    Callee, Condition, Dispatch, FunctionId, Linkage, Pointer, Register, Role, Statement, Value,
+    Callee, Condition, CopyUnit, Dispatch, FirstCall, FunctionId, Hierarchy, Inheritance, Linkage,
+    Pointer, Register, Role, Statement, TableAccess, TableStorage, Value,
 };
 
 /// Past this many, code stays where it is. Each function costs milliseconds in every build.
@@ -34,6 +35,7 @@ impl Drafter<'_> {
         vec![Statement::Call(Callee::Direct(function), n, P)]
     }
 
+    /// A call of a new function, whose body is what `write` gives.
     pub(super) fn outlined(&mut self, write: impl FnOnce(&mut Self) -> Block) -> Block {
         let function = self.device_function(None, write);
         let n = self.argument();
@@ -51,7 +53,8 @@ impl Drafter<'_> {
         }
     }
 
-    /// Mostly `n`. Otherwise a callee's branch on its `n` is uniform for some callers only.
+    /// What a call passes as `n`: mostly the caller's own. Any other value makes the callee's
+    /// branches uniform for some of its callers only.
     fn argument(&mut self) -> Value {
         match self.dice.chance(35).then(|| self.value()) {
             Some(Value::Thread) => Value::Data,
@@ -59,9 +62,11 @@ impl Drafter<'_> {
         }
     }
 
+    /// A device function that is written to its end, so that calling it makes no recursion.
     fn finished_function(&mut self) -> Option<FunctionId> {
         let functions = self.module.functions.iter().enumerate();
-        let finished = functions.filter(|(id, it)| !it.is_kernel() && !self.open.contains(id));
+        let finished =
+            functions.filter(|(id, it)| !it.is_kernel() && !self.call_stack.contains(id));
         self.dice.pick(finished.map(|(id, _)| id))
     }
 
@@ -75,11 +80,11 @@ impl Drafter<'_> {
     /// A function that calls itself or one of its callers, often while a variable is in use.
     pub(super) fn recursion(&mut self) -> Block {
         let function = self.device_function(None, |drafter| {
-            let callee = drafter.dice.pick(drafter.open.iter().skip(1).copied());
+            let callee = drafter.dice.pick(drafter.call_stack.iter().skip(1).copied());
             let descend = callee.map(|callee| drafter.call(callee, Value::NMinusOne));
             let descend = when(Condition::Above(Value::N, 0), descend.unwrap_or_default());
             let id = drafter.variable();
-            let mut block = vec![drafter.fill(id), drafter.read(id), drafter.gap()];
+            let mut block = vec![drafter.fill(id), drafter.read(id), drafter.separator()];
             block.insert(drafter.dice.among([0, 1, 3]), descend);
             if drafter.dice.chance(40) {
                 block.push(drafter.phase());
@@ -91,15 +96,45 @@ impl Drafter<'_> {
     }
 
     pub(super) fn indirect_call(&mut self) -> Block {
-        use Dispatch::{ConstantTable, MutableTable, StackTable, Virtual};
         let old = self.dice.chance(40).then(|| self.finished_function()).flatten();
         let first = old.unwrap_or_else(|| self.device_function(None, Self::phase));
         let mut choices = [first, self.device_function(Some(first), Self::idiom)];
         self.dice.shuffle(&mut choices);
-        let dispatch =
-            self.dice.among([ConstantTable, ConstantTable, MutableTable, StackTable, Virtual]);
+        let dispatch = self.dispatch();
         let condition =
             if self.dice.chance(50) { Condition::Odd(Value::Block) } else { self.condition() };
-        vec![Statement::Call(Callee::Chosen(dispatch, condition, choices), self.argument(), P)]
+        vec![Statement::Call(Callee::Indirect(dispatch, condition, choices), self.argument(), P)]
+    }
+
+    fn dispatch(&mut self) -> Dispatch {
+        use Dispatch::{Blended, MemberPointer, ObjectOrPointer, Punned};
+        match self.dice.below(10) {
+            0..=4 => self.table(),
+            5..=7 => Dispatch::Virtual(self.hierarchy()),
+            _ => {
+                self.dice.among([ObjectOrPointer, ObjectOrPointer, Punned, Blended, MemberPointer])
+            }
+        }
+    }
+
+    fn table(&mut self) -> Dispatch {
+        use CopyUnit::{Bytes, Memcpy, Vector, Words};
+        use TableAccess::{Copied, Indexed, Masked};
+        use TableStorage::{Constant, Mutable, Stack};
+        let copied = Copied(self.dice.among([Bytes, Words, Vector, Memcpy]));
+        Dispatch::Table(
+            self.dice.among([Constant, Constant, Mutable, Stack]),
+            self.dice.among([Indexed, Indexed, Masked, copied, copied]),
+        )
+    }
+
+    fn hierarchy(&mut self) -> Hierarchy {
+        use FirstCall::{InConstructor, InDestructor, OnBaseObject};
+        use Inheritance::{Diamond, Multiple, Single, VirtualBase};
+        Hierarchy {
+            inheritance: self.dice.among([Single, Multiple, VirtualBase, Diamond]),
+            first_call: self.dice.among([OnBaseObject, InConstructor, InDestructor]),
+            is_local: self.dice.chance(70),
+        }
     }
 }

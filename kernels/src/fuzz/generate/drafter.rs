@@ -3,20 +3,28 @@
 use super::pointers::overwritten_field;
 use crate::fuzz::Dice;
 use crate::fuzz::syntax::{
-    Condition, Element, Function, FunctionId, Home, Index, Module, Role, Shape, Statement, Value,
-    Variable, VariableId,
+    ClangOption, Condition, Element, Function, FunctionId, Index, Module, Role, Shape, Statement,
+    Storage, Value, Variable, VariableId,
 };
 
 /// With one sparse variable, this many of the largest kind still fit 48 KiB.
 const MOST_VARIABLES: usize = 9;
 
+/// How often, in percent, a program is compiled with each option.
+const OPTIONS: [(ClangOption, usize); 3] = [
+    (ClangOption::DebugInfo, 15),
+    (ClangOption::WrappingPointers, 30),
+    (ClangOption::NoOptimizer, 15),
+];
+
 pub(super) type Block = Vec<Statement>;
 
+/// Writes a module from idioms: short, typical uses of memory, calls or pointers.
 pub(super) struct Drafter<'a> {
     pub dice: &'a mut Dice,
     pub module: Module,
     /// The functions being written, from the kernel down.
-    pub open: Vec<FunctionId>,
+    pub call_stack: Vec<FunctionId>,
     /// Whether the statement being written is in a loop of its function.
     pub in_loop: bool,
     /// How many more idioms the kernel may have.
@@ -35,6 +43,9 @@ pub(super) struct Style {
     pub dynamic: usize,
     pub sparse: usize,
     pub by_value: usize,
+    pub disguises: usize,
+    pub hints: usize,
+    pub stack_arrays: usize,
 }
 
 pub(in crate::fuzz) fn draft(dice: &mut Dice) -> Module {
@@ -47,19 +58,29 @@ pub(in crate::fuzz) fn draft(dice: &mut Dice) -> Module {
         dynamic: dice.among([0, 0, 0, 30]),
         sparse: dice.among([0, 0, 0, 0, 0, 50]),
         by_value: dice.among([0, 0, 30]),
+        disguises: dice.among([10, 20, 60]),
+        hints: dice.among([0, 0, 0, 35]),
+        stack_arrays: dice.among([0, 0, 0, 30]),
     };
     let block = dice.among([[8, 1], [33, 1], [67, 1], [72, 1], [10, 7]]);
-    let module = Module { block, variables: Vec::new(), functions: Vec::new() };
-    let mut drafter = Drafter { dice, module, open: Vec::new(), in_loop: false, budget: 0, style };
+    let options = OPTIONS.into_iter().filter(|&(_, percent)| dice.chance(percent));
+    let options = options.map(|(option, _)| option).collect();
+    let module = Module { block, variables: Vec::new(), functions: Vec::new(), options };
+    let mut drafter =
+        Drafter { dice, module, call_stack: Vec::new(), in_loop: false, budget: 0, style };
     let kernels = drafter.dice.among([1, 1, 2, 2, 2, 3]);
     for kernel in 0..kernels {
         let n = drafter.dice.among([0, 1, 2, 2, 3]);
         let is_by_value = drafter.dice.chance(drafter.style.by_value);
         drafter.budget = if kernel == 0 { 2 + drafter.dice.below(5 - kernels) } else { 1 };
         drafter.function(Role::Kernel(n), is_by_value, |drafter| {
+            // A kernel without LDS leaves the back end all of it for stack arrays.
+            if kernel > 0 && drafter.dice.chance(2 * drafter.style.stack_arrays) {
+                return drafter.stack_array();
+            }
             let mut body = Vec::new();
             if kernel > 0 {
-                // Some go the first kernel's whole way, so that its helpers serve two layouts.
+                // Some start as a copy of the first kernel, so that its functions serve two layouts.
                 if n % 2 == 1 {
                     body.clone_from(&drafter.module.functions[0].body);
                 }
@@ -78,6 +99,7 @@ pub(in crate::fuzz) fn draft(dice: &mut Dice) -> Module {
 }
 
 impl Drafter<'_> {
+    /// A new function, whose body is what `write` gives.
     pub(super) fn function(
         &mut self,
         role: Role,
@@ -86,14 +108,14 @@ impl Drafter<'_> {
     ) -> FunctionId {
         let (id, in_loop) = (self.module.functions.len(), std::mem::take(&mut self.in_loop));
         self.module.functions.push(Function { role, is_by_value, body: Vec::new() });
-        self.open.push(id);
+        self.call_stack.push(id);
         self.module.functions[id].body = write(self);
-        self.open.pop();
+        self.call_stack.pop();
         self.in_loop = in_loop;
         id
     }
 
-    /// One way of using memory, and then perhaps a barrier.
+    /// A random idiom, and then perhaps a barrier.
     pub(super) fn idiom(&mut self) -> Block {
         let Some(left) = self.budget.checked_sub(1) else { return self.phase() };
         self.budget = left;
@@ -102,12 +124,16 @@ impl Drafter<'_> {
                 Self::mixed_arguments,
                 Self::mixed_arguments,
                 Self::swapped_pointers,
-                Self::kept_address,
+                Self::stored_address,
                 Self::compared_addresses,
-                Self::relay,
+                Self::restrict_copy,
             ])
         } else if self.dice.chance(self.style.indirect_calls) {
             Self::indirect_call
+        } else if self.dice.chance(self.style.hints) {
+            self.dice.among([Self::hinted_phases, Self::hinted_overwrite])
+        } else if self.dice.chance(self.style.stack_arrays) {
+            Self::stack_array
         } else {
             self.dice.among([
                 Self::phase,
@@ -124,7 +150,7 @@ impl Drafter<'_> {
                 Self::call_again,
             ])
         };
-        [self.perhaps_outlined(write), self.gap()].concat()
+        [self.perhaps_outlined(write), self.separator()].concat()
     }
 
     /// Mostly a new variable of numbers, since each new one is another chance to share.
@@ -139,6 +165,7 @@ impl Drafter<'_> {
         self.new_variable(element)
     }
 
+    /// One of the variables so far that `suits`.
     pub(super) fn old_variable(&mut self, suits: impl Fn(&Variable) -> bool) -> Option<VariableId> {
         let variables = self.module.variables.iter().enumerate();
         self.dice.pick(variables.filter(|(_, old)| suits(old)).map(|(id, _)| id))
@@ -154,7 +181,7 @@ impl Drafter<'_> {
         let (spare, row) = (self.dice.among([0, 0, 1, 3]), self.dice.among([3, 8]));
         let flat = Shape::Flat(spare);
         let mut variable = Variable {
-            home: self.dice.among([Home::Function, Home::Function, Home::File]),
+            storage: self.dice.among([Storage::Function, Storage::Function, Storage::File]),
             element,
             shape: self.dice.among([flat, flat, flat, flat, Shape::Rows(row), Shape::Records]),
             alignment: self.dice.chance(25).then(|| self.dice.among([16, 16, 32, 64, 256])),
@@ -163,7 +190,7 @@ impl Drafter<'_> {
         match element {
             Element::U32 if self.dice.chance(self.style.dynamic) => {
                 variable = Variable {
-                    home: Home::Dynamic,
+                    storage: Storage::Dynamic,
                     alignment: variable.alignment,
                     ..Variable::PLAIN
                 };
@@ -191,11 +218,11 @@ impl Drafter<'_> {
 
     pub(super) fn value(&mut self) -> Value {
         if self.dice.chance(self.style.divergence) {
-            self.dice.among([Value::Thread, Value::Wave, Value::Data])
+            self.dice.among([Value::Thread, Value::Wave, Value::Data, Value::ThreadSetting])
         } else if self.in_loop && self.dice.chance(70) {
             self.dice.among([Value::Round, Value::RoundPlusN])
         } else {
-            self.dice.among([Value::N, Value::Block])
+            self.dice.among([Value::N, Value::N, Value::Block, Value::Block, Value::BlockSetting])
         }
     }
 

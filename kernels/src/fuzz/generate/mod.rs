@@ -2,6 +2,7 @@
 
 mod calls;
 mod drafter;
+mod hints;
 mod phases;
 mod pointers;
 

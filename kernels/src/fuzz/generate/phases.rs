@@ -2,7 +2,8 @@
 
 use super::drafter::{Block, Drafter};
 use crate::fuzz::syntax::{
-    Callee, Condition, Element, Index, Place, Shape, Statement, Value, Variable, VariableId,
+    Callee, Condition, Element, Index, Place, Shape, StackArray, Statement, Value, Variable,
+    VariableId,
 };
 
 pub(super) fn when(condition: Condition, then: Block) -> Block {
@@ -10,8 +11,8 @@ pub(super) fn when(condition: Condition, then: Block) -> Block {
 }
 
 impl Drafter<'_> {
-    /// A barrier, or something that looks like one, or nothing.
-    pub(super) fn gap(&mut self) -> Block {
+    /// What stands between two phases: a barrier, something that only looks like one, or nothing.
+    pub(super) fn separator(&mut self) -> Block {
         if self.dice.chance(self.style.barriers) {
             return match self.dice.chance(self.style.calls / 5) {
                 true => self.outlined(|_| vec![Statement::Barrier]),
@@ -27,6 +28,7 @@ impl Drafter<'_> {
                 [when(drafter.condition(), vec![Statement::Return]), vec![Statement::Barrier]]
                     .concat()
             }),
+            5 => vec![Statement::Assembly],
             _ => Vec::new(),
         }
     }
@@ -35,10 +37,10 @@ impl Drafter<'_> {
     pub(super) fn fill(&mut self, variable: VariableId) -> Block {
         let index = self.permutation();
         let store = self.access(variable, index, Statement::Store);
-        self.by_one_if_scalar(variable, store)
+        self.by_one_thread_if_scalar(variable, store)
     }
 
-    pub(super) fn by_one_if_scalar(&mut self, variable: VariableId, store: Block) -> Block {
+    pub(super) fn by_one_thread_if_scalar(&mut self, variable: VariableId, store: Block) -> Block {
         match self.module.variables[variable].shape {
             Shape::Scalar => when(Condition::Equals(Value::Thread, self.dice.among([0, 7])), store),
             _ => store,
@@ -67,27 +69,27 @@ impl Drafter<'_> {
     }
 
     /// A phase in which every thread keeps to its own element, so that it needs no barrier.
-    fn lone_phase(&mut self) -> Block {
+    fn unshared_phase(&mut self) -> Block {
         let (id, index) = (self.variable(), self.permutation());
         let store = self.access(id, index, Statement::Store);
         // A fence keeps the optimiser from forwarding the value and dropping the variable.
         [store, vec![Statement::Fence, Statement::Load(Place::Element(id, index))]].concat()
     }
 
-    /// A, B, then A again.
+    /// One variable is written, another idiom runs, and only then is the variable read.
     pub(super) fn phase_around_another(&mut self) -> Block {
         let id = self.variable();
         let mut fill = self.perhaps_outlined(|it| it.fill(id));
         if let [Statement::Call(callee, ..)] = &mut fill[..]
             && let Callee::Direct(function) = *callee
         {
-            *callee = Callee::ForEffect(function);
+            *callee = Callee::ResultUnused(function);
         }
-        let (gap, inner) = (self.gap(), self.idiom());
-        [fill, gap, inner, self.perhaps_outlined(|it| it.read(id))].concat()
+        let (separator, inner) = (self.separator(), self.idiom());
+        [fill, separator, inner, self.perhaps_outlined(|it| it.read(id))].concat()
     }
 
-    /// A look at a variable whose life seemed to be over.
+    /// A load of a variable from an earlier phase, which keeps it in use until now.
     pub(super) fn late_load(&mut self) -> Block {
         let Some(id) = self.old_variable(|old| old.element != Element::Pointer) else {
             return self.phase();
@@ -112,10 +114,10 @@ impl Drafter<'_> {
             || matches!(
                 condition,
                 Condition::Odd(value) | Condition::Above(value, _) | Condition::Equals(value, _)
-                    if matches!(value, Value::Thread | Value::Wave | Value::Data)
+                    if value.is_divergent()
             );
         let [then, otherwise] = [(); 2].map(|()| match is_divergent || self.dice.chance(25) {
-            true => self.perhaps_outlined(Self::lone_phase),
+            true => self.perhaps_outlined(Self::unshared_phase),
             false => self.idiom(),
         });
         block.push(Statement::If(condition, then, otherwise));
@@ -140,13 +142,14 @@ impl Drafter<'_> {
     /// A loop, whose back edge joins the last phase to the first.
     pub(super) fn repetition(&mut self) -> Block {
         self.looped(|drafter| match drafter.dice.chance(40) {
-            true => [drafter.branch(), drafter.gap()].concat(),
-            false => [drafter.idiom(), drafter.phase(), drafter.gap()].concat(),
+            true => [drafter.branch(), drafter.separator()].concat(),
+            false => [drafter.idiom(), drafter.phase(), drafter.separator()].concat(),
         })
     }
 
-    /// Uses what the last round or call left, as `turn` counts them, and has another phase beside it.
-    fn turn_with_state(&mut self, turn: Value) -> Block {
+    /// Reads what an earlier round or call wrote, beside a phase of another variable. `turn` is
+    /// the number of this round or call.
+    fn use_earlier_state(&mut self, turn: Value) -> Block {
         let id = self.variable();
         let (fill, read) = (self.fill(id), self.read(id));
         let state = match self.dice.chance(50) {
@@ -156,16 +159,22 @@ impl Drafter<'_> {
         let mut parts =
             [state.concat(), if self.dice.chance(70) { self.phase() } else { Vec::new() }];
         self.dice.shuffle(&mut parts);
-        parts.into_iter().flat_map(|part| [part, self.gap()].concat()).collect()
+        parts.into_iter().flat_map(|part| [part, self.separator()].concat()).collect()
+    }
+
+    pub(super) fn stack_array(&mut self) -> Block {
+        let array =
+            StackArray { len: self.dice.among([2, 3, 5]), has_records: self.dice.chance(70) };
+        vec![Statement::UseStackArray(array)]
     }
 
     pub(super) fn state_across_rounds(&mut self) -> Block {
-        self.looped(|drafter| drafter.turn_with_state(Value::Round))
+        self.looped(|drafter| drafter.use_earlier_state(Value::Round))
     }
 
     pub(super) fn state_across_calls(&mut self) -> Block {
-        let keeper = self.device_function(None, |drafter| drafter.turn_with_state(Value::N));
-        let [first, second] = [0, 1].map(|turn| self.call(keeper, Value::Constant(turn)));
+        let function = self.device_function(None, |drafter| drafter.use_earlier_state(Value::N));
+        let [first, second] = [0, 1].map(|turn| self.call(function, Value::Constant(turn)));
         let between = if self.dice.chance(60) { self.idiom() } else { Vec::new() };
         [first, between, second].concat()
     }

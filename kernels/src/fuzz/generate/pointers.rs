@@ -4,25 +4,27 @@ use super::calls::P;
 use super::drafter::{Block, Drafter};
 use super::phases::when;
 use crate::fuzz::syntax::{
-    Callee, Condition, Element, Home, Index, Place, Pointer, Register, Shape, Statement, Value,
-    Variable, VariableId,
+    Callee, ClangOption, Condition, Disguise, Element, Index, Place, Pointer, Register, Shape,
+    Statement, Storage, Value, Variable, VariableId,
 };
 
 const Q: Pointer = Pointer::Register(Register::Q);
 
 /// A pointer to an element of the thread's own, with what sets that element and what reads it.
-struct Target {
+struct Pointee {
     pointer: Pointer,
-    before: Block,
-    after: Block,
+    set: Block,
+    read: Block,
 }
 
+/// A load and then a store through `pointer`.
 fn update(pointer: &Pointer) -> Block {
     let place = Place::Pointee(pointer.clone(), Index::ZERO);
     vec![Statement::Load(place.clone()), Statement::Store(place)]
 }
 
-/// For a kernel whose `p` is a field of its argument: it then holds no address that a host could give.
+/// Points `p` at the stack. In a kernel whose `p` is a field of its argument, this makes it wrong
+/// to mark that field as global.
 pub(super) fn overwritten_field() -> Block {
     [vec![Statement::SetPointer(Register::P, Pointer::Private)], update(&P)].concat()
 }
@@ -51,55 +53,79 @@ impl Drafter<'_> {
     }
 
     fn disguised(&mut self, pointer: Pointer) -> Pointer {
-        match self.dice.below(10) {
-            0 => Pointer::Returned(Box::new(pointer)),
-            1 => Pointer::Recast(Box::new(pointer)),
-            _ => pointer,
+        use Disguise::{
+            Assembly, AssumedAligned, Biased, CopiedByBytes, Integer, Masked, Referenced, Returned,
+            Tagged,
+        };
+        if !self.dice.chance(self.style.disguises) {
+            return pointer;
+        }
+        let can_wrap = self.module.options.contains(&ClangOption::WrappingPointers);
+        let disguise = match can_wrap && self.dice.chance(60) {
+            true => Biased,
+            false => self.dice.among([
+                Returned,
+                Referenced,
+                Integer,
+                Tagged,
+                Masked,
+                CopiedByBytes,
+                AssumedAligned,
+                Assembly,
+            ]),
+        };
+        Pointer::Disguised(disguise, Box::new(pointer))
+    }
+
+    fn variable_pointee(&mut self, id: VariableId) -> Pointee {
+        let (set, read) = (self.fill(id), self.read(id));
+        Pointee { pointer: Pointer::Address(id, self.permutation()), set, read }
+    }
+
+    /// An array of `unsigned` in LDS.
+    pub(super) fn lds_array(&mut self) -> VariableId {
+        let id = self.new_variable(Element::U32);
+        match self.module.variables[id].shape {
+            Shape::Scalar => self.add_variable(Variable::PLAIN),
+            _ => id,
         }
     }
 
-    fn variable_target(&mut self, id: VariableId) -> Target {
-        let (before, after) = (self.fill(id), self.read(id));
-        Target { pointer: Pointer::Address(id, self.permutation()), before, after }
+    fn lds_pointee(&mut self) -> Pointee {
+        let id = self.lds_array();
+        self.variable_pointee(id)
     }
 
-    fn lds_target(&mut self) -> Target {
-        let mut id = self.new_variable(Element::U32);
-        if self.module.variables[id].shape == Shape::Scalar {
-            id = self.add_variable(Variable::PLAIN);
-        }
-        self.variable_target(id)
-    }
-
-    fn target(&mut self) -> Target {
-        let in_kernel = self.open.len() == 1;
+    fn any_pointee(&mut self) -> Pointee {
+        let in_kernel = self.call_stack.len() == 1;
         let pointer = match self.dice.below(8) {
             0 | 1 if in_kernel => Pointer::Private,
             2 if in_kernel => Pointer::Buffer,
             3 if in_kernel => Pointer::BufferAsInteger,
             0 | 2 => P,
             4 => {
-                let id = self.add_variable(Variable { home: Home::Global, ..Variable::PLAIN });
-                return self.variable_target(id);
+                let id =
+                    self.add_variable(Variable { storage: Storage::Global, ..Variable::PLAIN });
+                return self.variable_pointee(id);
             }
-            _ => return self.lds_target(),
+            _ => return self.lds_pointee(),
         };
-        let after = vec![Statement::Load(Place::Pointee(pointer.clone(), Index::ZERO))];
-        Target { pointer, before: Vec::new(), after }
+        let read = vec![Statement::Load(Place::Pointee(pointer.clone(), Index::ZERO))];
+        Pointee { pointer, set: Vec::new(), read }
     }
 
     /// Surrounds what `write` does with two pointers by setting and reading what they point to.
-    fn with_targets(&mut self, write: impl FnOnce(&mut Self, [Pointer; 2]) -> Block) -> Block {
-        let mut targets = [self.lds_target(), self.target()];
-        self.dice.shuffle(&mut targets);
-        let [a, b] = targets;
+    fn with_pointees(&mut self, write: impl FnOnce(&mut Self, [Pointer; 2]) -> Block) -> Block {
+        let mut pointees = [self.lds_pointee(), self.any_pointee()];
+        self.dice.shuffle(&mut pointees);
+        let [a, b] = pointees;
         let pointers = [a.pointer, b.pointer].map(|pointer| self.disguised(pointer));
-        [a.before, b.before, write(self, pointers), a.after, b.after].concat()
+        [a.set, b.set, write(self, pointers), a.read, b.read].concat()
     }
 
     /// A function whose callers may disagree about the address space of its argument.
     pub(super) fn mixed_arguments(&mut self) -> Block {
-        self.with_targets(|drafter, [a, b]| {
+        self.with_pointees(|drafter, [a, b]| {
             let may_be_null = drafter.dice.chance(20);
             let function = drafter.device_function(None, |drafter| {
                 let mut body = drafter.perhaps_outlined(|_| update(&P));
@@ -120,7 +146,7 @@ impl Drafter<'_> {
 
     /// A pointer that changes from round to round, as in double buffering.
     pub(super) fn swapped_pointers(&mut self) -> Block {
-        self.with_targets(|drafter, [a, b]| {
+        self.with_pointees(|drafter, [a, b]| {
             let register = drafter.dice.among([Register::P, Register::Q]);
             let start = vec![Statement::SetPointer(register, a.clone())];
             let rounds = drafter.looped(|drafter| {
@@ -132,35 +158,40 @@ impl Drafter<'_> {
         })
     }
 
-    /// An address that waits in memory while another phase runs. Nothing names its variable again.
-    pub(super) fn kept_address(&mut self) -> Block {
-        let Target { pointer, before, .. } =
-            if self.dice.chance(70) { self.lds_target() } else { self.target() };
-        let (keep, kept) = if self.dice.chance(25) {
+    /// An address is stored, another idiom runs, and then the variable is used only through that
+    /// address.
+    pub(super) fn stored_address(&mut self) -> Block {
+        let Pointee { pointer, set, .. } =
+            if self.dice.chance(70) { self.lds_pointee() } else { self.any_pointee() };
+        let (store, stored) = if self.dice.chance(25) {
             (vec![Statement::SetPointer(Register::Q, pointer)], Q)
         } else {
-            let home = self.dice.among([Home::File, Home::File, Home::Global]);
-            let holder =
-                self.add_variable(Variable { home, element: Element::Pointer, ..Variable::PLAIN });
-            let keep = vec![Statement::Keep(holder, self.permutation(), pointer)];
-            (keep, Pointer::Kept(holder, self.permutation()))
+            let storage = self.dice.among([Storage::File, Storage::File, Storage::Global]);
+            let pointers = self.add_variable(Variable {
+                storage,
+                element: Element::Pointer,
+                ..Variable::PLAIN
+            });
+            let store = vec![Statement::StorePointer(pointers, self.permutation(), pointer)];
+            (store, Pointer::Loaded(pointers, self.permutation()))
         };
-        let (gap, between) = (self.gap(), self.idiom());
-        let used = if kept == Q { update(&Q) } else { self.perhaps_outlined(|_| update(&kept)) };
-        [before, keep, gap, between, used].concat()
+        let (separator, between) = (self.separator(), self.idiom());
+        let used =
+            if stored == Q { update(&Q) } else { self.perhaps_outlined(|_| update(&stored)) };
+        [set, store, separator, between, used].concat()
     }
 
     /// Two variables whose lives do not meet, but whose addresses must differ.
     pub(super) fn compared_addresses(&mut self) -> Block {
-        let [a, b] = [(); 2].map(|()| self.lds_target());
+        let [a, b] = [(); 2].map(|()| self.lds_pointee());
         let chosen = Pointer::Select(self.condition(), Box::new([a.pointer.clone(), b.pointer]));
         let differ = Condition::Differ(Box::new([self.disguised(chosen), a.pointer]));
-        [a.before, a.after, self.gap(), b.before, b.after, when(differ, update(&P))].concat()
+        [a.set, a.read, self.separator(), b.set, b.read, when(differ, update(&P))].concat()
     }
 
     /// One variable's life ends, and another's begins, inside a function with `__restrict__`.
-    pub(super) fn relay(&mut self) -> Block {
-        let [from, to] = [(); 2].map(|()| self.lds_target());
-        [from.before, vec![Statement::Relay(from.pointer, to.pointer)], to.after].concat()
+    pub(super) fn restrict_copy(&mut self) -> Block {
+        let [from, to] = [(); 2].map(|()| self.lds_pointee());
+        [from.set, vec![Statement::RestrictCopy(from.pointer, to.pointer)], to.read].concat()
     }
 }

@@ -249,7 +249,9 @@ pub(super) fn write_suite(
         about.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).join("");
     let lowerings = lowerings.iter().join(", ");
     let matrix = format!("matrix: {{ target: {target}, lowering: [{lowerings}], opt: {opt} }}");
-    let flags = if flags.is_empty() { String::new() } else { format!("flags: {flags}\n") };
+    let flags =
+        program.clang_flags().into_iter().chain(flags.split_whitespace().map(str::to_owned));
+    let flags = format!("flags: [{}]\n", flags.format(", "));
     let tests = program
         .tests(SOURCE, |name| rule.filter(|(test, _)| test == name).map(|(_, keys)| keys.clone()));
     let file = folder.join("fuzz.yaml");

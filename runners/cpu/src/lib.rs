@@ -7,6 +7,8 @@ pub mod emu;
 mod lanes;
 mod machine;
 mod memory;
+mod permute;
+mod polls;
 mod schedule;
 pub mod sim;
 

@@ -6,6 +6,7 @@ use super::row::{Row, join};
 use super::scratch::Scratch;
 use crate::lanes::MAX_LANES;
 use crate::memory::POISON;
+use crate::polls::Polls;
 
 /// The index of a scalar register. The named ones follow the general ones.
 pub(super) type Sgpr = u8;
@@ -59,34 +60,6 @@ impl Mode {
 
     pub(super) fn flushes_singles(self) -> bool {
         self.0 & Self::SINGLE_DENORMALS == 0
-    }
-}
-
-/// Notices a wave that keeps reading the same values from memory that others could change.
-#[derive(Default)]
-pub(super) struct Polls {
-    recent: [u64; 4],
-    repeats: u32,
-}
-
-impl Polls {
-    pub(super) fn note(&mut self, address: u64, value: u32) {
-        let digest = address ^ u64::from(value).rotate_right(16);
-        if self.recent.contains(&digest) {
-            self.repeats += 1;
-        } else {
-            self.recent.rotate_right(1);
-            (self.recent[0], self.repeats) = (digest, 0);
-        }
-    }
-
-    /// Whether the wave has been spinning since this was last true.
-    pub(super) fn take_spinning(&mut self) -> bool {
-        let spinning = self.repeats >= 8;
-        if spinning {
-            self.repeats = 0;
-        }
-        spinning
     }
 }
 

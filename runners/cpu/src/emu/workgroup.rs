@@ -15,6 +15,9 @@ use crate::schedule::{self, Turn, wave_order};
 /// ahead of another that no barrier holds it to.
 const QUANTUM: u64 = 20_000;
 
+/// A wave whose reads have found nothing new this many times lets the next one run.
+const SPINS: u32 = 8;
+
 /// Why a wave's turn ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Pause {
@@ -106,7 +109,7 @@ impl<'a> Workgroup<'a> {
                     return Err(finding.clone().into());
                 }
             }
-            if wave.polls.take_spinning() {
+            if wave.polls.take_repeated(SPINS) {
                 return Ok(Pause::Spinning);
             }
             if wave.executed >= limit {

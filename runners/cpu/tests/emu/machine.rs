@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use cpu_devices::{Engine, KernelId, Machine, ModuleId, emu, sim};
 use device::{Code, Driver, Options, Start};
+use lowering::{Artifact, Overrides, Source, Toolchain};
 use results::{Cause, Finding};
 
 use crate::support::{Job, compile, optimised};
@@ -13,7 +14,10 @@ const ENGINES: [&Engine; 2] = [&sim::ENGINE, &emu::ENGINE];
 const DOUBLE: &str = "KERNEL(int *data) { data[threadIdx.x] *= 2; }";
 
 fn code(source: &str) -> Code {
-    let artifact = compile(source, &optimised("gfx942"));
+    code_of(compile(source, &optimised("gfx942")))
+}
+
+fn code_of(artifact: Artifact) -> Code {
     Code { target: artifact.target, ir: artifact.bitcode, binary: artifact.binary, ptx: None }
 }
 
@@ -135,5 +139,26 @@ fn a_run_says_which_buffers_were_stored_to() {
     let job = job.bytes("unused", vec![0; 4], Start::Given);
     for &engine in ENGINES {
         assert_eq!(job.execute_on(engine, &code).unwrap().1.stored, [false, true, false]);
+    }
+}
+
+#[test]
+fn a_permutation_crosses_the_halves_of_a_wide_wave_except_on_gfx11() {
+    let source = "KERNEL(int *out) {
+        out[threadIdx.x] = __builtin_amdgcn_ds_bpermute(4 * (63 - threadIdx.x), threadIdx.x);
+    }";
+    let folder = tempfile::tempdir().unwrap();
+    let file = Source::new(folder.path().join("k.hip"));
+    std::fs::write(&file.path, source.replace("KERNEL", "extern \"C\" __global__ void k")).unwrap();
+    let features = vec!["+wavefrontsize64".to_owned()];
+    let wide = Toolchain::find(None).with(&Overrides { features, ..Overrides::default() });
+    for (target, first) in [("gfx942", 63), ("gfx1100", 31), ("gfx1201", 63)] {
+        let build = optimised(target);
+        let ir = wide.front_end(&file, build.target, build.opt, None).unwrap();
+        let code = code_of(wide.build(&ir, "k", &build).unwrap());
+        for &engine in ENGINES {
+            let (buffers, _) = Job::new(1, 64).out(64).execute_on(engine, &code).unwrap();
+            assert_eq!(buffers[0].bytes[0], first, "{target}");
+        }
     }
 }

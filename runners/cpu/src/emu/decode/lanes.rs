@@ -6,9 +6,9 @@ use super::Decoder;
 use super::operand::{sgpr, uniform};
 use super::statement::{Decoded, Statement, inside, number, numbers};
 use crate::emu::instruction::{Absent, LaneOp, Shuffle, Step, VectorOp};
-use crate::emu::isa::Generation;
 use crate::emu::semantics::Type;
 use crate::lanes::{MAX_LANES, lanes_where};
+use crate::permute::{SWIZZLE_QUADS, dpp_source, is_dpp_enabled, permute_span, swizzle_source};
 
 type Pattern = [Option<u8>; MAX_LANES];
 
@@ -24,45 +24,46 @@ fn in_groups(choices: &[i64]) -> Pattern {
     pattern(|lane| Some(lane - lane % size + choices[(lane % size) as usize]))
 }
 
-/// The lane that a lane reads under a DPP control with a value.
-type Control = fn(i64, i64) -> Option<i64>;
-
-fn in_row(lane: i64, position: i64) -> Option<i64> {
-    (0..16).contains(&position).then_some(lane & !15 | position)
-}
-
-const CONTROLS: [(&str, Control); 13] = [
-    ("row_shl", |lane, by| in_row(lane, lane % 16 + by)),
-    ("row_shr", |lane, by| in_row(lane, lane % 16 - by)),
-    ("row_ror", |lane, by| in_row(lane, (lane - by) & 15)),
-    ("row_share", in_row),
-    ("row_newbcast", in_row),
-    ("row_xmask", |lane, mask| Some(lane ^ mask)),
-    ("row_mirror", |lane, _| Some(lane ^ 15)),
-    ("row_half_mirror", |lane, _| Some(lane ^ 7)),
-    ("row_bcast", |lane, last| Some((lane & !last) - 1)),
-    ("wave_shl", |lane, by| Some(lane + by)),
-    ("wave_shr", |lane, by| Some(lane - by)),
-    ("wave_rol", |lane, by| Some((lane + by) & 63)),
-    ("wave_ror", |lane, by| Some((lane - by) & 63)),
+/// The names of DPP controls, each with the number that its amount is added to.
+const CONTROLS: [(&str, i64); 12] = [
+    ("row_shl", 0x100),
+    ("row_shr", 0x110),
+    ("row_ror", 0x120),
+    ("wave_shl", 0x130 - 1),
+    ("wave_rol", 0x134 - 1),
+    ("wave_shr", 0x138 - 1),
+    ("wave_ror", 0x13c - 1),
+    ("row_mirror", 0x140),
+    ("row_half_mirror", 0x141),
+    ("row_share", 0x150),
+    ("row_newbcast", 0x150),
+    ("row_xmask", 0x160),
 ];
+
+/// Four lanes of a quad, in two bits each.
+fn quad_bits(choices: &[i64]) -> i64 {
+    choices.iter().rfold(0, |bits, choice| bits << 2 | choice)
+}
 
 /// Takes the modifiers of a DPP instruction.
 pub(super) fn data_parallel(statement: &mut Statement<'_>) -> Decoded<Shuffle> {
-    let listed = |list: &str| Some(in_groups(&numbers(inside(list, "[", "]")?)?));
-    let by_eights = statement.value("dpp8", listed)?;
-    let mut from = statement.value("quad_perm", listed)?.or(by_eights);
-    for (name, control) in CONTROLS {
+    let listed = |list: &str| numbers(inside(list, "[", "]")?);
+    let by_eights = statement.value("dpp8", listed)?.map(|choices| in_groups(&choices));
+    let mut control = statement.value("quad_perm", listed)?.map(|choices| quad_bits(&choices));
+    control = control.or(statement.value("row_bcast", number)?.map(|last| 0x142 + last / 16));
+    for (name, base) in CONTROLS {
         let amount = |text: &str| if text.is_empty() { Some(0) } else { number(text) };
-        from = from.or(statement.value(name, amount)?.map(|by| pattern(|lane| control(lane, by))));
+        control = control.or(statement.value(name, amount)?.map(|by| base + by));
     }
+    let source = |lane: i64, control: i64| Some(dpp_source(lane as u64, control as u64)? as i64);
+    let from = control.map(|control| pattern(|lane| source(lane, control))).or(by_eights);
     let rows = statement.value("row_mask", number)?.unwrap_or(15);
     let banks = statement.value("bank_mask", number)?.unwrap_or(15);
     Ok(Shuffle {
         source: 0,
         from: from.ok_or_else(|| statement.unknown())?,
         enabled: lanes_where(u64::MAX, |lane| {
-            (rows >> (lane / 16)) & (banks >> (lane / 4 % 4)) & 1 != 0
+            is_dpp_enabled(lane as u64, rows as u64, banks as u64)
         }),
         policy: Absent {
             reads_inactive: statement.number("fi")? != 0,
@@ -72,20 +73,20 @@ pub(super) fn data_parallel(statement: &mut Statement<'_>) -> Decoded<Shuffle> {
 }
 
 /// The pattern of `ds_swizzle_b32`, from the way that LLVM prints its offset.
-fn swizzle(text: &str) -> Option<Pattern> {
+fn swizzle(text: &str) -> Option<i64> {
+    let masks = |and: i64, or: i64, xor: i64| Some(and & 31 | or << 5 | xor << 10);
     let (mode, arguments) = inside(text, "swizzle(", ")")?.split_once(',')?;
     if let Some(bits) = inside(arguments, "\"", "\"").filter(|_| mode == "BITMASK_PERM") {
         let having = |letters: &str| {
             bits.chars().fold(0, |mask, bit| mask << 1 | i64::from(letters.contains(bit)))
         };
-        let (cleared, flipped) = (having("01"), having("1i"));
-        return Some(pattern(|lane| Some(lane & !cleared ^ flipped)));
+        return masks(!having("01"), 0, having("1i"));
     }
     match (mode, &numbers(arguments)?[..]) {
-        ("QUAD_PERM", choices) => Some(in_groups(choices)),
-        ("SWAP", &[size]) => Some(pattern(|lane| Some(lane ^ size))),
-        ("REVERSE", &[size]) => Some(pattern(|lane| Some(lane ^ (size - 1)))),
-        ("BROADCAST", &[size, from]) => Some(pattern(|lane| Some(lane & -size | from))),
+        ("QUAD_PERM", choices) => Some(SWIZZLE_QUADS as i64 | quad_bits(choices)),
+        ("SWAP", &[size]) => masks(!0, 0, size),
+        ("REVERSE", &[size]) => masks(!0, 0, size - 1),
+        ("BROADCAST", &[size, from]) => masks(-size, from, 0),
         _ => None,
     }
 }
@@ -122,17 +123,12 @@ impl Decoder {
                 address: vgpr(statement)?,
                 source: vgpr(statement)?,
                 offset: statement.number("offset")? as u32,
-                span: if self.isa.generation == Generation::Gfx11 {
-                    32
-                } else {
-                    self.wave_size as usize
-                },
+                span: permute_span(self.isa.target, self.wave_size) as usize,
                 reads: mnemonic == "ds_bpermute_b32",
             },
             "ds_swizzle_b32" => {
-                let from = statement
-                    .value("offset", swizzle)?
-                    .unwrap_or_else(|| pattern(|lane| Some(lane & 32)));
+                let bits = statement.value("offset", swizzle)?.unwrap_or(0) as u64;
+                let from = pattern(|lane| Some(swizzle_source(lane as u64, bits) as i64));
                 return self.shuffled_move(
                     statement,
                     from,

@@ -310,7 +310,7 @@ impl Access {
                 }
                 part.with_object(object, wave);
                 if synchronises && let Some(register) = transfer.loaded() {
-                    wave.polls.note(address, wave.row(register)[lane]);
+                    wave.polls.note(address ^ u64::from(wave.row(register)[lane]).rotate_right(16));
                 }
             }
         }

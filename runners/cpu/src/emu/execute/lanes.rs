@@ -4,6 +4,7 @@ use crate::emu::instruction::{Absent, LaneOp};
 use crate::emu::row::{self, Row, join};
 use crate::emu::wave::{Uniform, Wave};
 use crate::lanes::{MAX_LANES, first_lane, lanes, lanes_where};
+use crate::permute::permute_partner;
 
 /// What each active lane reads from the lane that `from` names, and the lanes that got a value.
 pub(super) fn gather(
@@ -45,8 +46,8 @@ impl LaneOp {
             Self::Permute { destination, source, address, offset, span, reads } => {
                 let (source, address) = (wave.row(source), wave.row(address));
                 let other = |lane: usize| {
-                    lane & !(span - 1)
-                        | address[lane].wrapping_add(offset) as usize >> 2 & (span - 1)
+                    let byte = address[lane].wrapping_add(offset);
+                    permute_partner(lane as u64, byte.into(), span as u64) as usize
                 };
                 if reads {
                     let policy = Absent { reads_inactive: false, reads_zero: true };

@@ -10,6 +10,9 @@ use super::shape::Decoded;
 use crate::arith::float::{Format, Single};
 use crate::arith::int::{self, ones, sign_extend};
 use crate::machine::dispatch::LaunchObject;
+use crate::permute::{
+    NO_LANE, dpp_source, is_dpp_enabled, permute_partner, permute_span, swizzle_source,
+};
 use crate::sim::formula::{Formula, formula};
 use crate::sim::program::{Action, InactiveLane, Order, Reach, Special};
 
@@ -153,21 +156,21 @@ impl<'m> Decoder<'_, 'm> {
                 (
                     0,
                     source(
-                        formula!(|[lane, pattern, ..], _| swizzle(lane, pattern)),
+                        formula!(|[lane, pattern, ..], _| swizzle_source(lane, pattern)),
                         Scalar::constant(pattern, 32),
                     ),
                     InactiveLane::Fallback,
                 )
             }
             "ds.bpermute" => {
-                // From gfx10 on, the halves of a wave of 64 are permuted apart.
-                let (byte, reach) =
-                    (self.scalar(intrinsic.arguments[0])?, u64::from(self.target.wave_size() - 1));
-                let permute =
-                    formula!(|[lane, byte, ..], reach| (lane & !reach) | ((byte / 4) & reach));
+                let (byte, span) = (
+                    self.scalar(intrinsic.arguments[0])?,
+                    permute_span(self.target, self.wave_size),
+                );
+                let partner = formula!(|[lane, byte, ..], span| permute_partner(lane, byte, span));
                 (
                     1,
-                    self.emit.compute(permute.giving(32).with(reach), &[lane, byte]),
+                    self.emit.compute(partner.giving(32).with(span), &[lane, byte]),
                     InactiveLane::Fallback,
                 )
             }
@@ -213,9 +216,8 @@ impl<'m> Decoder<'_, 'm> {
         let (rows, banks) = (intrinsic.immediate(first + 2)?, intrinsic.immediate(first + 3)?);
         let source = formula!(|[lane, ..], control| dpp_source(lane, control).unwrap_or(NO_LANE));
         let source = self.emit.compute(source.giving(64).with(control), &[lane]);
-        let enabled = formula!(|[lane, rows, banks, _], _| (rows >> (lane / 16 % 4))
-            & (banks >> (lane / 4 % 4))
-            & 1);
+        let enabled =
+            formula!(|[lane, rows, banks, _], _| is_dpp_enabled(lane, rows, banks).into());
         let enabled = self.emit.compute(
             enabled.giving(1),
             &[lane, Scalar::constant(rows, 32), Scalar::constant(banks, 32)],
@@ -237,43 +239,6 @@ impl<'m> Decoder<'_, 'm> {
         };
         Ok(parts.into_iter().zip(old).map(shuffle).collect())
     }
-}
-
-const NO_LANE: u64 = u64::MAX;
-
-fn within_quad(lane: u64, pattern: u64) -> u64 {
-    (lane & !3) | ((pattern >> (2 * (lane & 3))) & 3)
-}
-
-fn swizzle(lane: u64, pattern: u64) -> u64 {
-    if pattern & 0x8000 != 0 {
-        within_quad(lane, pattern)
-    } else {
-        (lane & 32) | ((((lane & pattern) | (pattern >> 5)) ^ (pattern >> 10)) & 31)
-    }
-}
-
-/// The lane that a DPP control reads; `None` for a control that is not known.
-fn dpp_source(lane: u64, control: u64) -> Option<u64> {
-    let (row, column, amount) = (lane & !15, lane & 15, control & 15);
-    let in_row = |column: u64| if column < 16 { row | column } else { NO_LANE };
-    Some(match control {
-        0..=0xff => within_quad(lane, control),
-        0x101..=0x10f => in_row(column + amount),
-        0x111..=0x11f => in_row(column.wrapping_sub(amount)),
-        0x121..=0x12f => row | (column.wrapping_sub(amount) & 15),
-        0x130 => lane + 1,
-        0x134 => (lane + 1) & 63,
-        0x138 => lane.wrapping_sub(1),
-        0x13c => lane.wrapping_sub(1) & 63,
-        0x140 => lane ^ 15,
-        0x141 => lane ^ 7,
-        0x142 => row.wrapping_sub(1),
-        0x143 => (lane & 32).wrapping_sub(1),
-        0x150..=0x15f => row | amount,
-        0x160..=0x16f => lane ^ amount,
-        _ => return None,
-    })
 }
 
 /// The intrinsics that are a function of 32-bit words.

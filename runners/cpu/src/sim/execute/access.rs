@@ -226,6 +226,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         lanes(footprint.mask)
             .for_each(|lane| (footprint.offsets[lane], values[lane]).hash(&mut hasher));
         self.wave.polls.note(hasher.finish());
+        self.wave.has_polled = true;
     }
 
     pub(super) fn store(

@@ -84,7 +84,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
             self.has_looped = false;
             self.run_to_transfer()?;
             self.fuel -= u32::from(self.has_looped);
-            let must_pause = self.fuel == 0 || (self.has_looped && self.wave.polls.repeated);
+            let must_pause = self.fuel == 0 || (self.has_looped && self.wave.polls.has_repeated(1));
             if must_pause
                 || self.strand.mask == 0
                 || self.strand.state != State::Ready

@@ -9,6 +9,7 @@ use super::step::{Cpu, Stop};
 use super::strands::{State, Strand, Strands};
 use crate::arith::int::ones;
 use crate::lanes::{first_lane, lanes_where};
+use crate::polls::Polls;
 use crate::sim::program::{Action, Program, Row};
 
 /// The backward jumps and calls in one slice.
@@ -21,26 +22,6 @@ pub(super) enum Pause {
     /// It keeps reading the same values.
     Polling,
     Preempted,
-}
-
-/// Notices a loop that reads the same values from the same places again.
-#[derive(Default)]
-pub(super) struct Polls {
-    recent: [u64; 4],
-    pub in_slice: bool,
-    pub repeated: bool,
-}
-
-impl Polls {
-    pub(super) fn note(&mut self, fingerprint: u64) {
-        self.in_slice = true;
-        if self.recent.contains(&fingerprint) {
-            self.repeated = true;
-        } else {
-            self.recent.rotate_right(1);
-            self.recent[0] = fingerprint;
-        }
-    }
 }
 
 pub(super) struct Wave<'p> {
@@ -57,6 +38,8 @@ pub(super) struct Wave<'p> {
     /// Lanes that have gone around the barrier at which others wait.
     pub bypassing: u64,
     pub polls: Polls,
+    /// Whether it has made a volatile or an atomic read in this slice.
+    pub has_polled: bool,
 }
 
 impl<'p> Wave<'p> {
@@ -77,6 +60,7 @@ impl<'p> Wave<'p> {
             stacks: Vec::new(),
             bypassing: 0,
             polls,
+            has_polled: false,
         }
     }
 
@@ -142,7 +126,7 @@ impl<'p> Wave<'p> {
 impl Cpu<'_, '_> {
     /// Runs the wave until it has to wait, or has had its share.
     pub(super) fn run_slice(&mut self) -> Result<Pause, Stop> {
-        (self.fuel, self.wave.polls.in_slice) = (FUEL, false);
+        (self.fuel, self.wave.has_polled) = (FUEL, false);
         loop {
             let Some(strand) = self.wave.strands.take_next() else {
                 if self.wave.strands.wake(|state| state == State::Yielded) {
@@ -163,10 +147,10 @@ impl Cpu<'_, '_> {
                 }
                 Err(stop) => return Err(stop),
             }
-            let is_idle = self.has_looped && std::mem::take(&mut self.wave.polls.repeated);
+            let is_idle = self.has_looped && self.wave.polls.take_repeated(1);
             let is_spent = self.fuel == 0;
             let yields = self.program.lanes_are_independent
-                && (is_idle || (is_spent && self.wave.polls.in_slice));
+                && (is_idle || (is_spent && self.wave.has_polled));
             if yields && self.strand.state == State::Ready {
                 self.strand.state = State::Yielded;
             }

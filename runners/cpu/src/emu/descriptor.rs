@@ -6,8 +6,9 @@ use results::{Cause, Finding};
 
 use super::decode::Decoder;
 use super::image::Image;
-use super::isa::{Generation, Isa};
-use super::wave::{Mode, Sgpr, Vgpr};
+use super::isa::{Accumulators, Generation, Isa};
+use super::mode::Mode;
+use super::wave::{Sgpr, Vgpr};
 use crate::memory::Store;
 
 /// What the first scalar registers may hold, in their order.
@@ -70,11 +71,16 @@ impl Descriptor {
 
         let is_gfx9 = isa.generation == Generation::Gfx9;
         let wave_size = if is_set(properties, 10) && !is_gfx9 { 32 } else { 64 };
-        let granule = if is_gfx9 || wave_size == 32 { 8 } else { 4 };
-        let clamp_and_ieee = match isa.generation {
-            Generation::Gfx12 => Mode::CLAMP_AND_IEEE,
-            _ => bits(rsrc1, 21, 1) << 8 | bits(rsrc1, 23, 1) << 9,
+        let is_unified = isa.accumulators == Accumulators::Unified;
+        let granule = if is_unified || wave_size == 32 { 8 } else { 4 };
+        let general_registers = (bits(rsrc1, 0, 6) as Vgpr + 1) * granule;
+        let (first_accumulator, vector_registers) = match isa.accumulators {
+            Accumulators::Separate => (general_registers, 2 * general_registers),
+            _ => ((bits(rsrc3, 0, 6) as Vgpr + 1) * 4, general_registers),
         };
+        let switches = [(21, Mode::DX10_CLAMP), (23, Mode::IEEE), (26, Mode::SATURATES)];
+        let switched = switches.map(|(bit, switch)| if is_set(rsrc1, bit) { switch } else { 0 });
+        let mode = Mode(bits(rsrc1, 12, 8) | switched.iter().sum::<u32>());
         Ok(Self {
             address: image.start + start,
             entry: (image.start + start).wrapping_add(store.read(start + 16, 8)),
@@ -91,12 +97,14 @@ impl Descriptor {
             wants_workgroup_id: [7, 8, 9].map(|bit| is_set(rsrc2, bit)),
             wants_workgroup_info: is_set(rsrc2, 10),
             thread_id_axes: bits(rsrc2, 11, 2) as usize + 1,
-            mode: Mode::new(bits(rsrc1, 12, 8) | clamp_and_ieee)?,
+            mode,
             decoder: Decoder {
                 isa,
                 wave_size,
-                vector_registers: (bits(rsrc1, 0, 6) as Vgpr + 1) * granule,
-                first_accumulator: (bits(rsrc3, 0, 6) as Vgpr + 1) * 4,
+                general_registers,
+                vector_registers,
+                first_accumulator,
+                mode,
             },
         })
     }

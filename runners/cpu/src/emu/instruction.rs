@@ -40,6 +40,8 @@ pub(super) enum Exit {
     Barrier {
         arrives: bool,
     },
+    /// The instructions after it are decoded for the new mode.
+    SetMode(Uniform, Field),
     End,
     Fail(Finding),
 }
@@ -81,8 +83,6 @@ pub(super) struct VectorOp {
     pub flags: Option<Sgpr>,
     /// Whether EXEC takes them too.
     pub narrows_exec: bool,
-    /// Whether a float result is clamped to [0, 1].
-    pub clamps: bool,
     /// The lanes from which one source comes, if not each lane's own.
     pub shuffle: Option<Box<Shuffle>>,
     /// The operands whose register number is offset by M0: a bit for each source, then [`DESTINATION`].
@@ -104,8 +104,6 @@ pub(super) struct Source {
     pub wide: bool,
     /// Applies to the word that holds the sign.
     pub adjustment: Adjustment,
-    /// Whether the mode that flushes 32-bit denormals applies.
-    pub flushes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +134,11 @@ impl Field {
 
     pub(super) fn mask(self) -> u32 {
         u32::MAX >> (32 - self.width) << self.offset
+    }
+
+    /// `word`, with this field holding `value`.
+    pub(super) fn insert(self, word: u32, value: u32) -> u32 {
+        word & !self.mask() | value << self.offset & self.mask()
     }
 }
 
@@ -207,11 +210,16 @@ pub(super) enum LaneOp {
         source: Uniform,
         lane: Uniform,
     },
-    /// Within rows of 16 lanes, or from the neighbouring row, by sixteen 4-bit selectors.
+    /// Swaps the odd groups of `span` lanes in the first register with the even ones in the second.
+    Swap {
+        registers: [Vgpr; 2],
+        span: usize,
+    },
+    /// Within rows of 16 lanes, or from the neighbouring row.
     Rows {
         destination: Vgpr,
         source: Vgpr,
-        selectors: [Uniform; 2],
+        selectors: Selectors,
         crosses: bool,
         policy: Absent,
     },
@@ -224,6 +232,14 @@ pub(super) enum LaneOp {
         span: usize,
         reads: bool,
     },
+}
+
+/// The position in a row of 16 lanes that each lane reads.
+#[derive(Clone, Copy)]
+pub(super) enum Selectors {
+    /// Sixteen of four bits each, for every row alike.
+    Packed([Uniform; 2]),
+    PerLane(Vgpr),
 }
 
 pub(super) struct ScalarLoad {
@@ -283,10 +299,21 @@ pub(super) struct Atomic {
     pub old_value: Option<Vgpr>,
 }
 
+/// What `s_getreg` can read.
+#[derive(Clone, Copy)]
+pub(super) enum Hardware {
+    Uniform(Uniform),
+    /// The low or the high word of the count of cycles.
+    Clock {
+        high: bool,
+    },
+}
+
 /// Reads or changes the state of a wave that is not in its general registers.
 pub(super) enum StateOp {
-    ReadMode(Sgpr, Field),
-    WriteMode(Uniform, Field),
+    ReadHardware(Sgpr, Hardware, Field),
+    /// Writes part of a register that only `s_setreg` reaches on this target.
+    WriteField(Sgpr, Uniform, Field),
     /// Starts offsetting those operands of vector operations by that index, or with none, stops.
     Index(u8, Option<Uniform>),
     /// `s_movrels` if it `reads`, else `s_movreld`.

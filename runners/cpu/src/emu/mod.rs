@@ -12,6 +12,7 @@ mod execute;
 mod image;
 mod instruction;
 mod isa;
+mod mode;
 mod module;
 mod program;
 mod row;

@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use super::decode::Decoder;
 use super::image::Image;
 use super::instruction::{Exit, Instruction, Step};
+use super::mode::Mode;
 
 /// Instructions that run one after another.
 pub(super) struct Block {
@@ -22,6 +23,9 @@ pub(super) struct Block {
     pub exit: Exit,
     /// The address after the exit.
     pub next: u64,
+    mode: Mode,
+    /// The same instructions, as decoded for another mode.
+    variant: OnceLock<Box<Block>>,
 }
 
 /// The words of code in one page of the table of blocks.
@@ -48,13 +52,20 @@ impl Program {
 
     /// The block that starts at `address`, unless no instruction can.
     #[inline(always)]
-    pub(super) fn block(&self, image: &Image, address: u64) -> Option<&Block> {
+    pub(super) fn block(&self, image: &Image, address: u64, mode: Mode) -> Option<&Block> {
         let word = (code_offset(image, address)? / 4) as usize;
         let page = self
             .blocks
             .get(word / PAGE)?
             .get_or_init(|| Box::new([const { OnceLock::new() }; PAGE]));
-        Some(page[word % PAGE].get_or_init(|| Box::new(self.decode_block(image, address))))
+        let mut place = &page[word % PAGE];
+        loop {
+            let block = place.get_or_init(|| Box::new(self.decode_block(image, address, mode)));
+            if block.mode == mode {
+                return Some(block);
+            }
+            place = &block.variant;
+        }
     }
 
     /// Lends `read` the text and the length of the instruction at `address`.
@@ -83,12 +94,12 @@ impl Program {
     }
 
     #[cold]
-    fn decode_block(&self, image: &Image, mut address: u64) -> Block {
+    fn decode_block(&self, image: &Image, mut address: u64, mode: Mode) -> Block {
+        let decoder = Decoder { mode, ..self.decoder };
         let (mut steps, mut addresses) = (Vec::new(), Vec::new());
         loop {
-            let decode = |text: &str, length| {
-                (self.decoder.decode(text, address + length), address + length)
-            };
+            let decode =
+                |text: &str, length| (decoder.decode(text, address + length), address + length);
             let (instruction, next) = self
                 .disassemble(image, address, decode)
                 .unwrap_or_else(|finding| (Instruction::Exit(Exit::Fail(finding)), address));
@@ -100,7 +111,7 @@ impl Program {
                 }
                 Instruction::Exit(exit) => {
                     addresses.push(address);
-                    return Block { steps, addresses, exit, next };
+                    return Block { steps, addresses, exit, next, mode, variant: OnceLock::new() };
                 }
             }
             address = next;

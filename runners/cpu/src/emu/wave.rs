@@ -1,7 +1,6 @@
 //! The registers and the private memory of one wave.
 
-use results::{Cause, Finding};
-
+use super::mode::Mode;
 use super::row::{Row, join};
 use super::scratch::Scratch;
 use crate::lanes::MAX_LANES;
@@ -34,32 +33,6 @@ pub(super) enum Uniform {
     Constant(u64),
 }
 
-/// The hardware's MODE register.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Mode(u32);
-
-impl Mode {
-    const SINGLE_DENORMALS: u32 = 0x30;
-    const OTHER_DENORMALS: u32 = 0xc0;
-    /// Clamping makes a NaN zero, and signalling NaNs are honoured. Neither is optional on gfx12.
-    pub(super) const CLAMP_AND_IEEE: u32 = 0x300;
-
-    /// Fails unless rounding is to nearest, and only singles have their denormals flushed, if any.
-    pub(super) fn new(bits: u32) -> Result<Self, Finding> {
-        let flushing = Self::CLAMP_AND_IEEE | Self::OTHER_DENORMALS;
-        if bits == flushing || bits == flushing | Self::SINGLE_DENORMALS {
-            return Ok(Self(bits));
-        }
-        Err(Cause::Unsupported
-            .because(format!("the floating-point mode {bits:#x} is not emulated")))
-    }
-
-    pub(super) fn bits(self) -> u32 {
-        self.0
-    }
-
-    pub(super) fn flushes_singles(self) -> bool {
-        self.0 & Self::SINGLE_DENORMALS == 0
     }
 }
 
@@ -104,6 +77,14 @@ impl Wave {
         self.vectors.as_flattened_mut().fill(POISON);
         self.scratch.clear();
         (self.indexed, self.arrivals, self.executed, self.polls) = Default::default();
+    }
+
+    /// Moves a thread's second and third coordinates from the first register to their own.
+    pub(super) fn unpack_thread_ids(&mut self, axes: usize) {
+        let packed = self.vectors[0];
+        for (axis, row) in self.vectors.iter_mut().enumerate().take(axes) {
+            *row = packed.map(|ids| ids >> (10 * axis) & 0x3ff);
+        }
     }
 
     #[inline(always)]

@@ -74,7 +74,7 @@ impl<'a> Workgroup<'a> {
         let Dispatch { image, program, .. } = *executor.dispatch;
         let (limit, mut came_from) = (wave.executed + QUANTUM, wave.pc);
         loop {
-            let Some(block) = program.block(image, wave.pc) else {
+            let Some(block) = program.block(image, wave.pc, wave.mode) else {
                 let target = std::mem::replace(&mut wave.pc, came_from);
                 return Err(Cause::Fault
                     .because(format!("there is no code at address {target:#x}"))
@@ -95,13 +95,16 @@ impl<'a> Workgroup<'a> {
                     wave.pc = wave.read(target);
                     wave.write(link.unwrap_or(named::DISCARD), true, block.next);
                     // A bad target is found while the jump can still be named.
-                    if program.block(image, wave.pc).is_none() {
+                    if program.block(image, wave.pc, wave.mode).is_none() {
                         continue;
                     }
                 }
                 Exit::Barrier { arrives } => {
                     wave.arrivals += u64::from(arrives);
                     return Ok(Pause::AtBarrier);
+                }
+                Exit::SetMode(value, field) => {
+                    wave.mode.0 = field.insert(wave.mode.0, wave.read(value) as u32);
                 }
                 Exit::End => return Ok(Pause::Ended),
                 Exit::Fail(ref finding) => {
@@ -155,6 +158,9 @@ impl schedule::Workgroup for Workgroup<'_> {
         lds.store.poison(0, lds.len);
         for (number, (wave, pause)) in (0..).zip(&mut self.waves) {
             dispatch.start_wave(wave, ordinal, number);
+            if !dispatch.descriptor.decoder.isa.packs_thread_ids {
+                wave.unpack_thread_ids(dispatch.descriptor.thread_id_axes);
+            }
             *pause = Pause::Preempted;
         }
         (self.ordinal, self.order) = (ordinal, wave_order(self.seed, ordinal, self.waves.len()));

@@ -67,7 +67,7 @@ fn a_code_object_runs_only_on_its_own_target() {
     let on =
         |target: &str| run(&job, &Artifact { target: target.parse().unwrap(), ..artifact.clone() });
     assert_finding("other", on("gfx90a"), Fault, &["it is not for gfx90a"]);
-    assert_finding("unknown", on("gfx1030"), Unsupported, &["gfx1030 is not emulated"]);
+    assert_finding("unknown", on("sm_90"), Unsupported, &["sm_90 is not emulated"]);
 }
 
 /// Runs many damaged copies, and counts those that gave a finding.

@@ -131,10 +131,10 @@ fn a_flat_access_to_the_stack_needs_the_set_up_that_gfx90a_leaves_to_the_kernel(
 #[test]
 fn what_is_not_emulated_is_unsupported_once_it_is_reached() {
     for (instruction, phrase) in [
-        ("v_cubeid_f32 v0, v0, v0, v0", "the instruction `v_cubeid_f32`"),
-        ("v_add_f32_e64 v0, v0, v0 mul:2", "the modifier `mul:2`"),
+        ("v_screen_partition_4se_b32 v0, v0", "the instruction `v_screen_partition_4se_b32"),
+        ("v_sad_u8 v0, v0, v0, v0 clamp", "the instruction `v_sad_u8`"),
         ("v_mov_b32 v0, src_vccz", "the operand `src_vccz`"),
-        ("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 2), 3", "floating-point mode"),
+        ("s_getreg_b32 s20, hwreg(HW_REG_TRAPSTS)", "the hardware register `TRAPSTS`"),
         ("buffer_load_dword v0, off, s[0:3], 0", "buffer resources"),
     ] {
         let source = format!(

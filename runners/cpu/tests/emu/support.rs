@@ -7,8 +7,13 @@ use results::{Cause, Finding};
 
 pub(crate) use crate::job::{Job, assert_finding};
 
+/// A target of each kind that `emu` treats differently.
 pub(crate) fn targets() -> impl Iterator<Item = Target> {
-    Target::all().filter(|&target| emu::supports(target))
+    let names = [
+        "gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151",
+        "gfx1201",
+    ];
+    names.into_iter().map(|name| name.parse().unwrap())
 }
 
 pub(crate) fn vendor(target: Target, opt: OptLevel) -> Build {
@@ -19,7 +24,7 @@ pub(crate) fn optimised(target: &str) -> Build {
     vendor(target.parse().unwrap(), OptLevel::O2)
 }
 
-/// Every target, unoptimised and optimised.
+/// Each of those targets, unoptimised and optimised.
 pub(crate) fn builds() -> impl Iterator<Item = Build> {
     targets().flat_map(|target| [OptLevel::O0, OptLevel::O2].map(|opt| vendor(target, opt)))
 }

@@ -5,9 +5,11 @@ use results::Cause;
 use super::Decoder;
 use super::operand::{sgpr, uniform};
 use super::statement::{Decoded, Statement, inside, numbers, unknown};
-use crate::emu::instruction::{Condition, DESTINATION, Exit, Field, Instruction, StateOp, Step};
+use crate::emu::instruction::{
+    Condition, DESTINATION, Exit, Field, Hardware, Instruction, StateOp, Step,
+};
 use crate::emu::semantics::Type;
-use crate::emu::wave::{Uniform, named};
+use crate::emu::wave::{Sgpr, Uniform, named};
 
 fn condition(mnemonic: &str) -> Option<Condition> {
     Some(match mnemonic {
@@ -22,20 +24,41 @@ fn condition(mnemonic: &str) -> Option<Condition> {
     })
 }
 
-/// The bits of MODE that `hwreg(HW_REG_MODE, 4, 2)` names.
-fn mode_field(text: &str) -> Decoded<Field> {
-    let field = || {
-        let (register, bits) = inside(text, "hwreg(", ")")?.split_once(',')?;
-        match (register, &numbers(bits)?[..]) {
-            ("HW_REG_MODE" | "HW_REG_WAVE_MODE", &[offset @ 0..10, width @ 1..=10])
-                if offset + width <= 10 =>
-            {
-                Some(Field { offset: offset as u8, width: width as u8 })
-            }
-            _ => None,
-        }
+/// The register and the bits that `hwreg(HW_REG_MODE, 4, 2)` names.
+fn hardware_field(text: &str) -> Decoded<(&str, Field)> {
+    let parse = || {
+        let arguments = inside(text, "hwreg(HW_REG_", ")")?;
+        let (name, bits) = arguments.split_once(',').unwrap_or((arguments, "0,32"));
+        let &[offset @ 0..32, width @ 1..=32] = &numbers(bits)?[..] else { return None };
+        let field = Field { offset: offset as u8, width: width.min(32 - offset) as u8 };
+        Some((name.strip_prefix("WAVE_").unwrap_or(name), field))
     };
-    field().ok_or_else(|| unknown("operand", text))
+    parse().ok_or_else(|| unknown("operand", text))
+}
+
+/// gfx10 has the address of a wave's scratch among its hardware registers.
+fn flat_scratch(name: &str) -> Option<Sgpr> {
+    match name {
+        "FLAT_SCR_LO" => Some(named::FLAT_SCRATCH),
+        "FLAT_SCR_HI" => Some(named::FLAT_SCRATCH + 1),
+        _ => None,
+    }
+}
+
+fn write_hardware(statement: &mut Statement<'_>) -> Decoded<Instruction> {
+    let (name, field) = match statement.mnemonic {
+        "s_round_mode" => ("MODE", Field { offset: 0, width: 4 }),
+        "s_denorm_mode" => ("MODE", Field { offset: 4, width: 4 }),
+        _ => hardware_field(statement.next()?)?,
+    };
+    let value = uniform(statement.next()?, Type::WORD)?;
+    match flat_scratch(name) {
+        Some(register) => {
+            Ok(Instruction::Step(Step::State(StateOp::WriteField(register, value, field))))
+        }
+        None if name == "MODE" => Ok(Instruction::Exit(Exit::SetMode(value, field))),
+        None => Err(unknown("hardware register", name)),
+    }
 }
 
 /// The operands that `gpr_idx(SRC0,DST)` names.
@@ -60,15 +83,21 @@ fn workgroup_barrier(statement: &mut Statement<'_>) -> Decoded<()> {
 }
 
 fn exit(statement: &mut Statement<'_>, next: u64) -> Decoded<Option<Exit>> {
+    let target = |statement: &mut Statement<'_>| -> Decoded<u64> {
+        Ok(next.wrapping_add_signed(4 * i64::from(statement.next_number()? as i16)))
+    };
     if let Some(condition) = condition(statement.mnemonic) {
-        let words = i64::from(statement.next_number()? as i16);
-        return Ok(Some(Exit::Branch { condition, target: next.wrapping_add_signed(4 * words) }));
+        return Ok(Some(Exit::Branch { condition, target: target(statement)? }));
     }
     Ok(Some(match statement.mnemonic {
         "s_setpc_b64" => Exit::Jump { target: uniform(statement.next()?, Type::WORD)?, link: None },
         "s_swappc_b64" => {
             let link = Some(sgpr(statement.next()?)?);
             Exit::Jump { target: uniform(statement.next()?, Type::WORD)?, link }
+        }
+        "s_call_b64" => {
+            let link = Some(sgpr(statement.next()?)?);
+            Exit::Jump { target: Uniform::Constant(target(statement)?), link }
         }
         "s_barrier" => Exit::Barrier { arrives: true },
         "s_barrier_wait" => {
@@ -86,17 +115,6 @@ fn exit(statement: &mut Statement<'_>, next: u64) -> Decoded<Option<Exit>> {
 fn state(statement: &mut Statement<'_>) -> Decoded<Option<StateOp>> {
     Ok(Some(match statement.mnemonic {
         "s_barrier_signal" => workgroup_barrier(statement).map(|()| StateOp::Arrive)?,
-        "s_getreg_b32" => {
-            StateOp::ReadMode(sgpr(statement.next()?)?, mode_field(statement.next()?)?)
-        }
-        "s_setreg_b32" | "s_setreg_imm32_b32" => {
-            let field = mode_field(statement.next()?)?;
-            StateOp::WriteMode(uniform(statement.next()?, Type::WORD)?, field)
-        }
-        "s_round_mode" | "s_denorm_mode" => {
-            let offset = if statement.mnemonic == "s_round_mode" { 0 } else { 4 };
-            StateOp::WriteMode(uniform(statement.next()?, Type::WORD)?, Field { offset, width: 4 })
-        }
         "s_set_gpr_idx_on" => {
             let index = uniform(statement.next()?, Type::WORD)?;
             StateOp::Index(indexed_operands(statement.next()?)?, Some(index))
@@ -132,13 +150,37 @@ impl Decoder {
         statement: &mut Statement<'_>,
         next: u64,
     ) -> Decoded<Option<Instruction>> {
-        if statement.mnemonic == "s_getpc_b64" {
-            let operation = self.scalar_move(statement, Uniform::Constant(next))?;
-            return Ok(Some(Instruction::Step(Step::Scalar(operation))));
+        let step = match statement.mnemonic {
+            "s_getpc_b64" => {
+                Some(Step::Scalar(self.scalar_move(statement, Uniform::Constant(next))?))
+            }
+            "s_getreg_b32" => Some(Step::State(self.read_hardware(statement)?)),
+            "s_setreg_b32" | "s_setreg_imm32_b32" | "s_round_mode" | "s_denorm_mode" => {
+                return write_hardware(statement).map(Some);
+            }
+            _ => state(statement)?.map(Step::State),
+        };
+        match step {
+            Some(step) => Ok(Some(Instruction::Step(step))),
+            None => Ok(exit(statement, next)?.map(Instruction::Exit)),
         }
-        if let Some(exit) = exit(statement, next)? {
-            return Ok(Some(Instruction::Exit(exit)));
-        }
-        Ok(state(statement)?.map(|operation| Instruction::Step(Step::State(operation))))
+    }
+
+    fn read_hardware(&self, statement: &mut Statement<'_>) -> Decoded<StateOp> {
+        let destination = sgpr(statement.next()?)?;
+        let (name, field) = hardware_field(statement.next()?)?;
+        let hardware = match name {
+            "MODE" => Hardware::Uniform(Uniform::Constant(self.mode.0.into())),
+            // Every wave is in the first slot of the first compute unit.
+            "HW_ID" | "HW_ID1" | "HW_ID2" | "XCC_ID" => Hardware::Uniform(Uniform::Constant(0)),
+            "SHADER_CYCLES" | "SHADER_CYCLES_LO" => Hardware::Clock { high: false },
+            "SHADER_CYCLES_HI" => Hardware::Clock { high: true },
+            _ => {
+                let register =
+                    flat_scratch(name).ok_or_else(|| unknown("hardware register", name))?;
+                Hardware::Uniform(Uniform::Register(register))
+            }
+        };
+        Ok(StateOp::ReadHardware(destination, hardware, field))
     }
 }

@@ -3,6 +3,7 @@
 use super::statement::{Decoded, Statement};
 use crate::emu::instruction::{Exit, Instruction, StateOp, Step};
 use crate::emu::isa::Isa;
+use crate::emu::mode::Mode;
 use crate::emu::wave::Vgpr;
 
 /// What decoding needs to know of the kernel.
@@ -10,12 +11,15 @@ use crate::emu::wave::Vgpr;
 pub(in crate::emu) struct Decoder {
     pub isa: Isa,
     pub wave_size: u32,
+    /// The registers that may be named as `v`.
+    pub general_registers: Vgpr,
     /// The vector registers that a wave has, accumulators included.
     pub vector_registers: Vgpr,
     pub first_accumulator: Vgpr,
+    pub mode: Mode,
 }
 
-const HINTS: [&str; 13] = [
+const HINTS: [&str; 19] = [
     "s_nop",
     "s_wait",
     "s_delay_alu",
@@ -24,7 +28,13 @@ const HINTS: [&str; 13] = [
     "s_sleep",
     "s_wakeup",
     "s_set_inst_prefetch_distance",
+    "s_inst_prefetch",
     "s_prefetch_",
+    "s_buffer_prefetch_",
+    "s_gl1_inv",
+    "s_version",
+    "s_ttracedata",
+    "s_singleuse_vdst",
     "s_icache_inv",
     "s_dcache_",
     "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)",

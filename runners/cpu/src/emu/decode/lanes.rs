@@ -5,7 +5,7 @@ use std::array;
 use super::Decoder;
 use super::operand::{sgpr, uniform};
 use super::statement::{Decoded, Statement, inside, number, numbers};
-use crate::emu::instruction::{Absent, LaneOp, Shuffle, Step, VectorOp};
+use crate::emu::instruction::{Absent, LaneOp, Selectors, Shuffle, Step, VectorOp};
 use crate::emu::semantics::Type;
 use crate::lanes::{MAX_LANES, lanes_where};
 use crate::permute::{SWIZZLE_QUADS, dpp_source, is_dpp_enabled, permute_span, swizzle_source};
@@ -108,13 +108,19 @@ impl Decoder {
                 source: scalar(statement)?,
                 lane: scalar(statement)?,
             },
-            "v_permlane16_b32" | "v_permlanex16_b32" => {
+            "v_permlane16_b32"
+            | "v_permlanex16_b32"
+            | "v_permlane16_var_b32"
+            | "v_permlanex16_var_b32" => {
                 let [reads_inactive, reads_zero, ..] = statement.switches("op_sel", false)?;
                 LaneOp::Rows {
                     destination: vgpr(statement)?,
                     source: vgpr(statement)?,
-                    selectors: [scalar(statement)?, scalar(statement)?],
-                    crosses: mnemonic == "v_permlanex16_b32",
+                    selectors: match mnemonic.contains("_var_") {
+                        true => Selectors::PerLane(vgpr(statement)?),
+                        false => Selectors::Packed([scalar(statement)?, scalar(statement)?]),
+                    },
+                    crosses: mnemonic.starts_with("v_permlanex"),
                     policy: Absent { reads_inactive, reads_zero },
                 }
             }
@@ -143,6 +149,12 @@ impl Decoder {
                     from,
                     Absent { reads_inactive: true, reads_zero: false },
                 );
+            }
+            _ if mnemonic.starts_with("v_permlane") && mnemonic.contains("_swap_") => {
+                LaneOp::Swap {
+                    registers: [vgpr(statement)?, vgpr(statement)?],
+                    span: if mnemonic.starts_with("v_permlane16") { 16 } else { 32 },
+                }
             }
             _ => return Ok(None),
         })))

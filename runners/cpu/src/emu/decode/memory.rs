@@ -37,6 +37,9 @@ fn atomic_formula(name: &str) -> Option<(Formula, u32)> {
     let (name, wide) = name.strip_suffix("_x2").map_or((name, false), |name| (name, true));
     let (operation, types) = match split_types(name) {
         (operation @ ("smin" | "smax"), "") => (&operation[1..], if wide { "i64" } else { "i32" }),
+        (operation @ ("fmin" | "fmax" | "fcmpswap"), "") => {
+            (&operation[1..], if wide { "f64" } else { "f32" })
+        }
         (operation, "") => (operation.trim_start_matches('u'), if wide { "u64" } else { "u32" }),
         typed => typed,
     };

@@ -2,6 +2,7 @@
 
 mod control;
 mod decoder;
+mod floats;
 mod lanes;
 mod memory;
 mod operand;

@@ -92,12 +92,7 @@ fn strip<'a>(text: &mut &'a str, remove: impl Fn(&'a str) -> Option<&'a str>) ->
 
 impl Source {
     pub(super) fn plain(place: Place, of: Type) -> Self {
-        Self {
-            place,
-            wide: of.bits == 64,
-            adjustment: Adjustment::NONE,
-            flushes: of == Type::SINGLE,
-        }
+        Self { place, wide: of.bits == 64, adjustment: Adjustment::NONE }
     }
 
     pub(super) fn negate(&mut self, of: Type) {
@@ -121,10 +116,11 @@ impl Decoder {
     /// The first of `count` vector registers.
     pub(super) fn vgpr(&self, text: &str, count: usize) -> Decoded<Vgpr> {
         let first = self.vector_register(text).ok_or_else(|| unknown("operand", text))?;
-        if usize::from(first) + count > self.vector_registers.into() {
+        let limit =
+            if text.starts_with('v') { self.general_registers } else { self.vector_registers };
+        if usize::from(first) + count > limit.into() {
             return Err(Cause::Fault.because(format!(
-                "`{text}` is beyond the {} vector registers that the kernel descriptor asks for",
-                self.vector_registers
+                "`{text}` is beyond the {limit} vector registers that the kernel descriptor asks for"
             )));
         }
         Ok(first)

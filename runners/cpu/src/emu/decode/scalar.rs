@@ -4,13 +4,13 @@ use super::Decoder;
 use super::operand::{sgpr, uniform};
 use super::statement::{Decoded, Statement};
 use crate::emu::instruction::{Effect, ScalarOp};
-use crate::emu::semantics::{Kind, MAX_SOURCES, look_up, split_types};
+use crate::emu::semantics::{Kind, MAX_SOURCES, split_types};
 use crate::emu::wave::{Uniform, named};
 
 /// The operations that set SCC to whether their value is not zero.
-const TEST_THEIR_VALUE: [&str; 19] = [
+const TEST_THEIR_VALUE: [&str; 21] = [
     "and", "or", "xor", "not", "nand", "nor", "xnor", "andn2", "orn2", "and_not1", "or_not1",
-    "lshl", "lshr", "ashr", "bfe", "bcnt0", "bcnt1", "abs", "absdiff",
+    "lshl", "lshr", "ashr", "bfe", "bcnt0", "bcnt1", "abs", "absdiff", "wqm", "quadmask",
 ];
 
 /// The table's name for an operation, where the scalar unit means something else by its own.
@@ -42,8 +42,9 @@ impl Decoder {
         };
         let table_types =
             if operation.ends_with("mov") && general.is_some() { "b32" } else { types };
-        let formula = look_up(table_name(operation, types), table_types)
-            .ok_or_else(|| statement.unknown())?;
+        let formula = self.formula(table_name(operation, types), table_types, statement)?;
+        let operands = formula.sources();
+        let formula = self.finished(formula, operands, statement)?;
         let destination = match formula.result() {
             Some(_) => sgpr(statement.next()?)?,
             None => named::DISCARD,

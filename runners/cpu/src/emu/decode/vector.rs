@@ -9,7 +9,7 @@ use crate::emu::instruction::{
 };
 use crate::emu::isa::Generation;
 use crate::emu::semantics::{
-    Formula, Kind, MAX_SOURCES, Type, dot_product, look_up, mixed_fma, split_types, truth_table,
+    Formula, Kind, MAX_SOURCES, Type, dot_product, mixed_fma, split_types, truth_table,
 };
 use crate::emu::wave::{Uniform, named};
 
@@ -65,40 +65,9 @@ fn integer_dot_product(name: Name<'_>, statement: &mut Statement<'_>) -> Decoded
     Ok(Some(dot_product(count, [signed[0], signed[1]], statement.flag("clamp").then_some(kind))))
 }
 
-/// The formula, and whether its first two operands are written in the other order.
-fn formula(name: Name<'_>, statement: &mut Statement<'_>) -> Decoded<(Formula, bool)> {
-    let Name { operation, types, .. } = name;
-    let reversed =
-        operation.split_once("rev").filter(|(verb, _)| verb.starts_with(['s', 'l', 'a']));
-    let mut operation = match reversed {
-        Some((verb, rest)) => format!("{verb}{rest}"),
-        None if operation.starts_with("movrel") => "mov".to_owned(),
-        None => operation.replacen("cmpx", "cmp", 1),
-    };
-    let found = if operation == "bitop3" {
-        truth_table(statement.number("bitop3")? as u8, types)
-    } else if operation.starts_with("dot") && !types.contains('f') {
-        integer_dot_product(name, statement)?
-    } else {
-        if !types.contains('f') && statement.flag("clamp") {
-            operation.push_str("_clamp");
-        }
-        look_up(&operation, types)
-    };
-    Ok((found.ok_or_else(|| statement.unknown())?, reversed.is_some()))
-}
-
 impl VectorOp {
     pub(super) fn new(formula: Formula, operands: Operands) -> Self {
-        Self {
-            formula,
-            operands,
-            flags: None,
-            narrows_exec: false,
-            clamps: false,
-            shuffle: None,
-            indexed: 0,
-        }
+        Self { formula, operands, flags: None, narrows_exec: false, shuffle: None, indexed: 0 }
     }
 }
 
@@ -120,9 +89,42 @@ impl Decoder {
                     self.operation(name, &mut back)?,
                 ])))
             }
-            "fma_mix" | "fma_mixlo" | "fma_mixhi" => self.mixed(name, statement).map(single),
+            "fma_mix" | "fma_mixlo" | "fma_mixhi" | "mad_mix" | "mad_mixlo" | "mad_mixhi" => {
+                self.mixed(name, statement).map(single)
+            }
             _ => self.operation(name, statement).map(single),
         }
+    }
+
+    /// The formula, and whether its first two operands are written in the other order.
+    fn vector_formula(
+        &self,
+        name: Name<'_>,
+        statement: &mut Statement<'_>,
+    ) -> Decoded<(Formula, bool)> {
+        let Name { operation, types, .. } = name;
+        let reversed =
+            operation.split_once("rev").filter(|(verb, _)| verb.starts_with(['s', 'l', 'a']));
+        let mut operation = match reversed {
+            Some((verb, rest)) => format!("{verb}{rest}"),
+            None if operation.starts_with("movrel") => "mov".to_owned(),
+            None => operation.replacen("cmpx", "cmp", 1),
+        };
+        let found = if operation == "bitop3" {
+            truth_table(statement.number("bitop3")? as u8, types)
+        } else if operation.starts_with("dot") && !types.contains('f') {
+            integer_dot_product(name, statement)?
+        } else {
+            if !types.contains('f') && statement.flag("clamp") {
+                operation.push_str("_clamp");
+            }
+            Some(self.formula(&operation, types, statement)?)
+        };
+        // These two see denormals in every mode.
+        let sees_denormals = matches!(&*operation, "cmp_class" | "div_fmas");
+        let formula = found.ok_or_else(|| statement.unknown())?;
+        let flushed = if sees_denormals { &[] } else { formula.sources() };
+        Ok((self.finished(formula, flushed, statement)?, reversed.is_some()))
     }
 
     pub(super) fn dual(&self, first: &str, second: &str) -> Decoded<Step> {
@@ -188,7 +190,8 @@ impl Decoder {
 
     fn operation(&self, name: Name<'_>, statement: &mut Statement<'_>) -> Decoded<VectorOp> {
         let verb = name.operation.strip_prefix("s_").unwrap_or(name.operation);
-        let (formula, reversed) = formula(Name { operation: verb, ..name }, statement)?;
+        let (formula, reversed) =
+            self.vector_formula(Name { operation: verb, ..name }, statement)?;
         let written = formula.result().map(|_| statement.next()).transpose()?;
         let destination =
             written.zip(formula.result()).map(|(text, holds)| self.destination(name, text, holds));
@@ -213,9 +216,6 @@ impl Decoder {
         } else {
             select_halves(&mut operands, &types, listed, statement)?;
         }
-        if matches!(verb, "cmp_class" | "cmpx_class" | "div_fmas") {
-            operands.sources.iter_mut().flatten().for_each(|source| source.flushes = false);
-        }
         let mut shuffle =
             name.encoding.ends_with("_dpp").then(|| data_parallel(statement)).transpose()?;
         if reversed {
@@ -229,10 +229,8 @@ impl Decoder {
             _ if verb.starts_with("movrel") => return Err(statement.unknown()),
             _ => 0,
         };
-        let gives_float = destination.is_some_and(|written| written.holds.kind == Kind::Float);
-        let clamps = gives_float && statement.flag("clamp");
         let shuffle = shuffle.map(Box::new);
-        Ok(VectorOp { formula, operands, flags, narrows_exec, clamps, shuffle, indexed })
+        Ok(VectorOp { formula, operands, flags, narrows_exec, shuffle, indexed })
     }
 
     /// The operation that gives the low or the high result of a `v_pk_` instruction.
@@ -247,13 +245,11 @@ impl Decoder {
         let negations =
             [statement.switches("neg_lo", false)?, statement.switches("neg_hi", false)?];
         let (mut selects, negates) = (selections[usize::from(high)], negations[usize::from(high)]);
-        let (formula, reversed) = formula(name, statement)?;
-        let holds = formula
-            .result()
-            .filter(|_| name.operation != "fmac")
-            .ok_or_else(|| statement.unknown())?;
+        let (formula, reversed) = self.vector_formula(name, statement)?;
+        let holds = formula.result().ok_or_else(|| statement.unknown())?;
         let whole = Type { bits: 2 * holds.bits, ..holds };
-        let first = self.vgpr(statement.next()?, whole.words())?;
+        let written = statement.next()?;
+        let first = self.vgpr(written, whole.words())?;
         if name.operation == "mov" {
             // Each half moves one of the two operands, both selected by `op_sel`.
             if high {
@@ -263,8 +259,10 @@ impl Decoder {
         }
 
         let mut sources = [None; MAX_SOURCES];
-        for at in 0..statement.operands_left().min(MAX_SOURCES) {
-            let text = statement.next()?;
+        // `v_pk_fmac` adds to its destination.
+        let count = statement.operands_left().max(formula.sources().len());
+        for at in 0..count.min(MAX_SOURCES) {
+            let text = statement.next_if_any().unwrap_or(written);
             let mut source = self.source(text, holds)?;
             match (selects[at], holds.bits, &mut source.place) {
                 (false, ..) => {}
@@ -288,10 +286,7 @@ impl Decoder {
         };
         let destination =
             Some(Destination { register: Register::Vector(register), holds, field, rest });
-        Ok(VectorOp {
-            clamps: statement.flag("clamp"),
-            ..VectorOp::new(formula, Operands { sources, destination })
-        })
+        Ok(VectorOp::new(formula, Operands { sources, destination }))
     }
 
     fn mixed(&self, name: Name<'_>, statement: &mut Statement<'_>) -> Decoded<VectorOp> {
@@ -304,7 +299,7 @@ impl Decoder {
             statement.next()?,
             type_of(gives_half),
         )?;
-        if name.operation == "fma_mixhi" {
+        if name.operation.ends_with("mixhi") {
             destination.field = Field::half(true);
         }
         let mut sources = self.sources(name, &is_half.map(type_of), None, statement)?;
@@ -314,10 +309,9 @@ impl Decoder {
             }
         }
         let operands = Operands { sources, destination: Some(destination) };
-        Ok(VectorOp {
-            clamps: statement.flag("clamp"),
-            ..VectorOp::new(mixed_fma(is_half, gives_half), operands)
-        })
+        let is_fused = name.operation.starts_with("fma");
+        let formula = self.rounded("fma", mixed_fma(is_half, gives_half, is_fused))?;
+        Ok(VectorOp::new(self.finished(formula, &is_half.map(type_of), statement)?, operands))
     }
 }
 

@@ -63,7 +63,7 @@ impl<'a> Executor<'a> {
                     || access.execute(wave, self.dispatch, &self.lds, &mut self.addresses),
                 );
             }
-            Step::State(operation) => operation.execute(wave)?,
+            Step::State(operation) => operation.execute(wave),
         }
         Ok(())
     }

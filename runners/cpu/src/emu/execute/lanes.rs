@@ -1,7 +1,7 @@
 //! Moves between lanes.
 
-use crate::emu::instruction::{Absent, LaneOp};
-use crate::emu::row::{self, Row, join};
+use crate::emu::instruction::{Absent, LaneOp, Selectors};
+use crate::emu::row::{self, Row};
 use crate::emu::wave::{Uniform, Wave};
 use crate::lanes::{MAX_LANES, first_lane, lanes, lanes_where};
 use crate::permute::permute_partner;
@@ -36,11 +36,21 @@ impl LaneOp {
                 let (lane, value) = (numbered(lane), wave.read(source) as u32);
                 return wave.row_mut(destination)[lane] = value;
             }
+            Self::Swap { registers, span } => {
+                let [first, second] = registers.map(|register| *wave.row(register));
+                for lane in lanes(wave.exec()) {
+                    let (to, from) = if lane & span != 0 { (0, second) } else { (1, first) };
+                    wave.row_mut(registers[to])[lane] = from[lane ^ span];
+                }
+                return;
+            }
             Self::Rows { destination, source, selectors, crosses, policy } => {
-                let selectors =
-                    join(wave.read(selectors[0]) as u32, wave.read(selectors[1]) as u32);
+                let position = |lane: usize| match selectors {
+                    Selectors::Packed(words) => wave.read(words[lane % 16 / 8]) >> (lane % 8 * 4),
+                    Selectors::PerLane(register) => wave.row(register)[lane].into(),
+                };
                 let row = |lane: usize| lane & !15 ^ if crosses { 16 } else { 0 };
-                let from = |lane| Some(row(lane) | (selectors >> (lane % 16 * 4)) as usize & 15);
+                let from = |lane| Some(row(lane) | position(lane) as usize & 15);
                 (destination, gather(wave.row(source), wave, policy, from))
             }
             Self::Permute { destination, source, address, offset, span, reads } => {

@@ -3,20 +3,14 @@
 use std::array;
 use std::sync::atomic::{Ordering, fence};
 
-use results::Finding;
-
-use crate::emu::instruction::{Effect, ScalarOp, StateOp};
-use crate::emu::semantics::{Type, flush_single};
-use crate::emu::wave::{Mode, Sgpr, Uniform, Wave, named};
+use crate::emu::instruction::{Effect, Hardware, ScalarOp, StateOp};
+use crate::emu::wave::{Sgpr, Uniform, Wave, named};
 
 impl ScalarOp {
     #[inline(always)]
     pub(super) fn execute(&self, wave: &mut Wave) {
         let operands = array::from_fn(|position| wave.read(self.sources[position]));
-        let (mut value, flag) = match wave.mode.flushes_singles() {
-            true => self.flushing(operands),
-            false => self.formula.once(&operands),
-        };
+        let (mut value, flag) = self.formula.once(&operands);
         match self.effect {
             Effect::None => {}
             Effect::Flag => wave.set_word(named::SCC, flag.into()),
@@ -32,29 +26,20 @@ impl ScalarOp {
         }
         wave.write(self.destination, self.wide, value);
     }
-
-    #[cold]
-    fn flushing(&self, mut operands: [u64; 4]) -> (u64, bool) {
-        let flush = |value: u64, of| {
-            if of == Some(Type::SINGLE) { flush_single(value as u32).into() } else { value }
-        };
-        for (operand, &of) in operands.iter_mut().zip(self.formula.sources()) {
-            *operand = flush(*operand, Some(of));
-        }
-        let (value, flag) = self.formula.once(&operands);
-        (flush(value, self.formula.result()), flag)
-    }
 }
 
 impl StateOp {
-    pub(super) fn execute(&self, wave: &mut Wave) -> Result<(), Finding> {
+    pub(super) fn execute(&self, wave: &mut Wave) {
         match *self {
-            Self::ReadMode(register, field) => {
-                wave.set_word(register, (wave.mode.bits() & field.mask()) >> field.offset)
+            Self::ReadHardware(register, hardware, field) => {
+                let word = match hardware {
+                    Hardware::Uniform(operand) => wave.read(operand),
+                    Hardware::Clock { high } => wave.executed >> if high { 32 } else { 0 },
+                };
+                wave.set_word(register, (word as u32 & field.mask()) >> field.offset);
             }
-            Self::WriteMode(value, field) => {
-                let written = (wave.read(value) as u32) << field.offset & field.mask();
-                wave.mode = Mode::new(wave.mode.bits() & !field.mask() | written)?;
+            Self::WriteField(register, value, field) => {
+                wave.set_word(register, field.insert(wave.word(register), wave.read(value) as u32));
             }
             Self::Index(operands, index) => {
                 wave.indexed = operands;
@@ -84,6 +69,5 @@ impl StateOp {
             Self::Arrive => wave.arrivals += 1,
             Self::Fence => fence(Ordering::SeqCst),
         }
-        Ok(())
     }
 }

@@ -9,10 +9,10 @@ use super::lanes::gather;
 use crate::emu::instruction::{
     Adjustment, DESTINATION, Destination, Field, Operands, Place, Register, Rest, Source, VectorOp,
 };
-use crate::emu::row::{self, Row, join};
-use crate::emu::semantics::{Inputs, MAX_SOURCES, Outputs, Type, clamp_to_unit, flush_single};
+use crate::emu::row::{self, Row};
+use crate::emu::semantics::{Inputs, MAX_SOURCES, Outputs};
 use crate::emu::wave::{Vgpr, Wave, named};
-use crate::lanes::{MAX_LANES, lanes};
+use crate::lanes::MAX_LANES;
 
 const ZEROS: Row = [0; MAX_LANES];
 
@@ -32,13 +32,12 @@ impl Default for Staging {
 
 impl Adjustment {
     #[inline(always)]
-    fn apply(self, word: u32, flushes: bool) -> u32 {
+    fn apply(self, word: u32) -> u32 {
         let Field { offset, width } = self.field;
         let (at_top, unused) = (word << (32 - offset - width), 32 - width);
         let field =
             if self.sign_extends { (at_top as i32 >> unused) as u32 } else { at_top >> unused };
-        let adjusted = field & !self.clear ^ self.flip;
-        if flushes { flush_single(adjusted) } else { adjusted }
+        field & !self.clear ^ self.flip
     }
 }
 
@@ -46,9 +45,7 @@ impl Source {
     /// The rows that hold the operand in the lanes of `mask`.
     #[inline(always)]
     fn rows<'a>(&self, wave: &'a Wave, mask: u64, room: &'a mut [Row; 2]) -> [&'a Row; 2] {
-        let flushes = self.flushes && wave.mode.flushes_singles();
-        let adjustment =
-            Some(self.adjustment).filter(|&given| flushes || given != Adjustment::NONE);
+        let adjustment = Some(self.adjustment).filter(|&given| given != Adjustment::NONE);
         let [low, high] = room;
         match self.place {
             Place::Vector(first) => {
@@ -58,7 +55,7 @@ impl Source {
                         high,
                         mask,
                         #[inline(always)]
-                        |lane| adjustment.apply(top[lane], flushes),
+                        |lane| adjustment.apply(top[lane]),
                     );
                     top = high;
                 }
@@ -67,7 +64,7 @@ impl Source {
             Place::Uniform(operand) => {
                 let value = wave.read(operand);
                 let top = if self.wide { value >> 32 } else { value } as u32;
-                let top = adjustment.map_or(top, |adjustment| adjustment.apply(top, flushes));
+                let top = adjustment.map_or(top, |adjustment| adjustment.apply(top));
                 row::fill(high, mask, |_| top);
                 if self.wide {
                     row::fill(low, mask, |_| value as u32);
@@ -145,12 +142,6 @@ impl VectorOp {
     #[inline(always)]
     fn commit(&self, operands: &Operands, mask: u64, outputs: &mut Outputs, wave: &mut Wave) {
         if let Some(destination) = &operands.destination {
-            if self.clamps {
-                clamp(&mut outputs.words, mask, destination.holds);
-            }
-            if wave.mode.flushes_singles() && destination.holds == Type::SINGLE {
-                outputs.words[0] = outputs.words[0].map(flush_single);
-            }
             destination.write(&mut outputs.words, mask, wave);
         }
         if self.flags.is_some() || self.narrows_exec {
@@ -160,13 +151,6 @@ impl VectorOp {
                 wave.set_mask(named::EXEC, flags);
             }
         }
-    }
-}
-
-fn clamp([low, high]: &mut [Row; 2], mask: u64, of: Type) {
-    for lane in lanes(mask) {
-        let clamped = clamp_to_unit(join(low[lane], high[lane]), of.bits);
-        (low[lane], high[lane]) = (clamped as u32, (clamped >> 32) as u32);
     }
 }
 

@@ -90,6 +90,10 @@ fn is_of_class<F: Format, Classes: Value>(a: Real<F>, classes: Classes) -> bool 
     float::class::<F>(a.0) & classes.bits() != 0
 }
 
+fn has_zero<F: Format + 'static>(a: Real<F>, b: Real<F>) -> bool {
+    a.host().is_zero() || b.host().is_zero()
+}
+
 /// Operations that exist in every format.
 pub(super) fn any<F: Format + 'static>(operation: &str) -> Option<Formula> {
     Some(match operation {
@@ -97,6 +101,11 @@ pub(super) fn any<F: Format + 'static>(operation: &str) -> Option<Formula> {
         "sub" => formula(|a: Real<F>, b: Real<F>| Real::<F>::new(a.host() - b.host())),
         "mul" => formula(|a: Real<F>, b: Real<F>| Real::<F>::new(a.host() * b.host())),
         "fma" => formula(Real::<F>::fma),
+        "cmpswap" => formula(
+            |old: Real<F>, new: Real<F>, expected: Real<F>| {
+                if old.host() == expected.host() { new } else { old }
+            },
+        ),
         "floor" => rounding::<F>(f64::floor),
         "ceil" => rounding::<F>(f64::ceil),
         "trunc" => rounding::<F>(f64::trunc),
@@ -130,15 +139,12 @@ pub(super) fn narrow<F: Format + 'static>(operation: &str) -> Option<Formula> {
         "log" => approximation::<F>(f64::log2),
         "sin" => approximation::<F>(sine),
         "cos" => approximation::<F>(|turns| sine(turns % 1.0 + 0.25)),
-        // Rounds twice, and knows no denormals.
-        "mad" => formula(|a: Real<F>, b: Real<F>, c: Real<F>| {
-            let product = Real::<F>::new(a.flushed().host() * b.flushed().host()).flushed();
-            Real::<F>::new(product.host() + c.flushed().host()).flushed()
-        }),
+        "mad" => formula(Real::<F>::mad),
         "mul_legacy" => formula(|a: Real<F>, b: Real<F>| {
-            let has_zero = a.host().is_zero() || b.host().is_zero();
-            Real::<F>::new(if has_zero { F::Host::zero() } else { a.host() * b.host() })
+            Real::<F>::new(if has_zero(a, b) { F::Host::zero() } else { a.host() * b.host() })
         }),
+        "mad_dx9_zero" => formula(|a: Real<F>, b, c| if has_zero(a, b) { c } else { a.mad(b, c) }),
+        "fma_dx9_zero" => formula(|a: Real<F>, b, c| if has_zero(a, b) { c } else { a.fma(b, c) }),
         _ => return any::<F>(operation),
     })
 }

@@ -84,6 +84,11 @@ pub(super) fn narrow<T: Integer>(operation: &str) -> Option<Formula> {
     })
 }
 
+/// The numbers of the groups of four bits that have any set.
+fn busy_quads<T: Integer>(a: T) -> impl Iterator<Item = u32> {
+    (0..T::WIDTH / 4).filter(move |quad| !a.field(4 * quad, 4).is_zero())
+}
+
 /// Operations on bits, and those that only atomics have. An atomic's first operand is the memory.
 pub(super) fn bitwise<T: Integer>(operation: &str) -> Option<Formula> {
     let bit = |position: u32| T::one().left(position);
@@ -109,6 +114,11 @@ pub(super) fn bitwise<T: Integer>(operation: &str) -> Option<Formula> {
         "bitset1" => formula(move |position: u32, old: T| old | bit(position)),
         "bitcmp0" => formula(move |a: T, position: u32| (a & bit(position)).is_zero()),
         "bitcmp1" => formula(move |a: T, position: u32| !(a & bit(position)).is_zero()),
+        "wqm" => formula(|a: T| {
+            busy_quads(a).fold(T::zero(), |all, at| all | T::from_bits(15 << (4 * at)))
+        }),
+        "quadmask" => formula(move |a: T| busy_quads(a).fold(T::zero(), |all, at| all | bit(at))),
+        "wrap" => formula(|old: T, a: T, b: T| old.checked_sub(&a).unwrap_or(old.wrapping_add(&b))),
         "swap" => formula(|_: T, new: T| new),
         "cmpswap" => formula(|old: T, new: T, expected: T| if old == expected { new } else { old }),
         "rsub" => formula(|old: T, a: T| a.wrapping_sub(&old)),
@@ -155,15 +165,6 @@ fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
     }))
 }
 
-/// The sum of absolute differences between fields of `width` bits.
-fn differences(width: u32) -> Formula {
-    formula(move |a: u32, b: u32, sum: u32| {
-        let offsets = (0..32).step_by(width as usize);
-        offsets
-            .fold(sum, |sum, at| sum.wrapping_add(a.field(at, width).abs_diff(b.field(at, width))))
-    })
-}
-
 pub(super) fn pack(low: impl Value, high: impl Value) -> u32 {
     (low.bits() as u32 & 0xffff) | (high.bits() as u32) << 16
 }
@@ -201,9 +202,6 @@ pub(super) fn irregular(operation: &str, types: &str) -> Option<Formula> {
         ("lshl_add", "u64") => {
             formula(|a: u64, amount: u32, c: u64| a.left(amount % 8).wrapping_add(c))
         }
-        ("sad", "u8") => differences(8),
-        ("sad", "u16") => differences(16),
-        ("sad", "u32") => differences(32),
 
         ("mul_hi", "u32") => {
             formula(move |a: u32, b: u32| int::umul_high(wide(a), wide(b), 32) as u32)

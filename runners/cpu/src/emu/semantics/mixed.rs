@@ -60,10 +60,10 @@ fn add_both<F: Format>() -> Formula {
     })
 }
 
-fn float_dot_product<F: Format>() -> Formula {
-    formula(|a: Halves, b: Halves, sum: Real<Single>| {
+fn float_dot_product<F: Format, Sum: Format + 'static>() -> Formula {
+    formula(|a: Halves, b: Halves, sum: Real<Sum>| {
         let (a, b) = (a.widen::<F>(), b.widen::<F>());
-        Real::<Single>::nearest(a[0] * b[0] + a[1] * b[1] + sum.wide())
+        Real::<Sum>::nearest(a[0] * b[0] + a[1] * b[1] + sum.wide())
     })
 }
 
@@ -111,20 +111,23 @@ pub(super) fn conversion(operation: &str, types: &str) -> Option<Formula> {
         ("trig_preop", "f64") => formula(piece_of_two_over_pi),
         ("pk_add", "f16") => add_both::<Half>(),
         ("pk_add", "bf16") => add_both::<BFloat>(),
-        ("dot2", "f32_f16") => float_dot_product::<Half>(),
-        ("dot2", "f32_bf16") => float_dot_product::<BFloat>(),
+        ("dot2", "f32_f16") => float_dot_product::<Half, Single>(),
+        ("dot2", "f32_bf16") => float_dot_product::<BFloat, Single>(),
+        ("dot2", "f16_f16") => float_dot_product::<Half, Half>(),
+        ("dot2", "bf16_bf16") => float_dot_product::<BFloat, BFloat>(),
         _ => return None,
     })
 }
 
-/// `v_fma_mix*`: a 32-bit fused multiply-add of operands that are each a half or a single.
-pub(in crate::emu) fn mixed_fma(is_half: [bool; 3], gives_half: bool) -> Formula {
+/// `v_fma_mix*` and `v_mad_mix*`: a 32-bit multiply-add of operands that are each a half or a single.
+pub(in crate::emu) fn mixed_fma(is_half: [bool; 3], gives_half: bool, is_fused: bool) -> Formula {
     let fma = move |a: u32, b: u32, c: u32| {
         let single = |position: usize, bits: u32| match is_half[position] {
             true => Real::<Single>::nearest(Half::widen(bits.into())),
             false => Real::from_bits(bits.into()),
         };
-        single(0, a).fma(single(1, b), single(2, c))
+        let (a, b, c) = (single(0, a), single(1, b), single(2, c));
+        if is_fused { a.fma(b, c) } else { a.mad(b, c) }
     };
     if gives_half {
         formula(move |a, b, c| Real::<Half>::nearest(fma(a, b, c).wide()))

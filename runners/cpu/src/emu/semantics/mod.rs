@@ -2,15 +2,17 @@
 //! vector unit and atomics alike.
 
 mod division;
+mod finish;
 mod float;
 mod formula;
 mod integer;
+mod media;
 mod mixed;
 mod real;
 mod reduction;
 mod table;
 
+pub(super) use finish::{Clamp, Finish};
 pub(super) use formula::{Formula, Inputs, Kind, MAX_SOURCES, Outputs, Type};
 pub(super) use mixed::{dot_product, mixed_fma, truth_table};
-pub(super) use real::{clamp_to_unit, flush_single};
-pub(super) use table::{look_up, split_types};
+pub(super) use table::{is_exact, look_up, split_types};

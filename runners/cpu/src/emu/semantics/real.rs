@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use num_traits::Float;
 
 use super::formula::{Kind, Type, Value};
-use crate::arith::float::{self, Double, Format, Half, OnNan, Single};
+use crate::arith::float::{self, Format, OnNan};
 use crate::arith::int;
 
 /// The bits of a number in the format `F`.
@@ -95,6 +95,13 @@ impl<F: Format + 'static> Real<F> {
         Self::from_bits(float::fma::<F>(self.0, factor.0, addend.0))
     }
 
+    /// Like [`Real::fma`], but it rounds twice and knows no denormals.
+    #[inline(always)]
+    pub(super) fn mad(self, factor: Self, addend: Self) -> Self {
+        let product = Self::new(self.flushed().host() * factor.flushed().host()).flushed();
+        Self::new(product.host() + addend.flushed().host()).flushed()
+    }
+
     #[inline(always)]
     pub(super) fn min(self, other: Self, on_nan: OnNan) -> Self {
         Self::from_bits(float::min::<F>(self.0, other.0, on_nan)).quieted()
@@ -103,24 +110,5 @@ impl<F: Format + 'static> Real<F> {
     #[inline(always)]
     pub(super) fn max(self, other: Self, on_nan: OnNan) -> Self {
         Self::from_bits(float::max::<F>(self.0, other.0, on_nan)).quieted()
-    }
-}
-
-/// Replaces a 32-bit denormal with the zero of its sign.
-#[inline(always)]
-pub(in crate::emu) fn flush_single(bits: u32) -> u32 {
-    Real::<Single>::from_bits(bits.into()).flushed().0 as u32
-}
-
-/// The `clamp` modifier on a float of that width: the nearest number in [0, 1], and 0 for NaN.
-pub(in crate::emu) fn clamp_to_unit(bits: u64, width: u32) -> u64 {
-    fn clamp<F: Format>(bits: u64) -> u64 {
-        let value = F::widen(bits);
-        F::round(if value > 0.0 { value.min(1.0) } else { 0.0 })
-    }
-    match width {
-        16 => clamp::<Half>(bits),
-        32 => clamp::<Single>(bits),
-        _ => clamp::<Double>(bits),
     }
 }

@@ -1,7 +1,7 @@
 //! Finds an operation by the name and the types in its mnemonic.
 
 use super::formula::Formula;
-use super::{float, integer, mixed};
+use super::{float, integer, media, mixed};
 use crate::arith::float::relation::{EQUAL, GREATER, LESS, UNORDERED};
 use crate::arith::float::{Double, Half, Single};
 
@@ -19,8 +19,11 @@ pub(in crate::emu) fn split_types(name: &str) -> (&str, &str) {
 }
 
 /// The name in the table for one that differs between generations or units.
-fn common_name(operation: &str) -> &str {
+fn common_name<'a>(operation: &'a str, types: &str) -> &'a str {
     match operation {
+        // At 32 bits, "legacy" is Direct3D 9's rule that zero times anything is zero.
+        "mad_legacy" | "mac_legacy" if types == "f32" => "mad_dx9_zero",
+        "fma_legacy" | "fmac_legacy" | "fmac_dx9_zero" if types == "f32" => "fma_dx9_zero",
         "add_nc" => "add",
         "sub_nc" => "sub",
         "add_co_ci" | "addc_co" => "addc",
@@ -65,9 +68,35 @@ pub(super) fn relations(predicate: &str) -> Option<u64> {
     })
 }
 
+/// Whether an operation gives the same float in every rounding mode.
+pub(in crate::emu) fn is_exact(operation: &str) -> bool {
+    // The approximations, from `rcp` on, always round to nearest.
+    const STARTS: [&str; 18] = [
+        "min",
+        "max",
+        "med3",
+        "floor",
+        "ceil",
+        "trunc",
+        "rndne",
+        "frexp",
+        "cvt_f32_ubyte",
+        "cvt_hi",
+        "cvt_off",
+        "rcp",
+        "rsq",
+        "sqrt",
+        "exp",
+        "log",
+        "sin",
+        "cos",
+    ];
+    STARTS.iter().any(|start| operation.starts_with(start))
+}
+
 /// The formula for an operation on those types.
 pub(in crate::emu) fn look_up(operation: &str, types: &str) -> Option<Formula> {
-    let operation = common_name(operation);
+    let operation = common_name(operation, types);
     let of_one_type = match types {
         "b16" | "u16" => {
             integer::narrow::<u16>(operation).or_else(|| integer::bitwise::<u16>(operation))
@@ -89,4 +118,5 @@ pub(in crate::emu) fn look_up(operation: &str, types: &str) -> Option<Formula> {
     of_one_type
         .or_else(|| integer::irregular(operation, types))
         .or_else(|| mixed::conversion(operation, types))
+        .or_else(|| media::any(operation, types))
 }

@@ -2,6 +2,8 @@
 //!
 //! Instructions are decoded for one mode, so that running them never has to look at it.
 
+use crate::arith::encoding::Rounding;
+
 /// The bits of the MODE register.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Mode(pub u32);
@@ -23,8 +25,9 @@ impl Mode {
         self.0 >> (first + if width == 32 { 0 } else { 2 }) & 3
     }
 
-    pub(super) fn rounds_to_nearest(self, width: u32) -> bool {
-        self.setting(0, width) == 0
+    pub(super) fn rounding(self, width: u32) -> Rounding {
+        [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::Zero]
+            [self.setting(0, width) as usize]
     }
 
     pub(super) fn flushes_operands(self, width: u32) -> bool {

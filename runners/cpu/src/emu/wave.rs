@@ -33,9 +33,6 @@ pub(super) enum Uniform {
     Constant(u64),
 }
 
-    }
-}
-
 pub(super) struct Wave {
     /// Room for any [`Sgpr`] and the one after it, so that indexing needs no check.
     pub scalars: [u32; 257],

@@ -24,9 +24,11 @@ pub(crate) fn optimised(target: &str) -> Build {
     vendor(target.parse().unwrap(), OptLevel::O2)
 }
 
-/// Each of those targets, unoptimised and optimised.
+/// Each of those targets optimised, and one of each way to reach the stack unoptimised too.
 pub(crate) fn builds() -> impl Iterator<Item = Build> {
-    targets().flat_map(|target| [OptLevel::O0, OptLevel::O2].map(|opt| vendor(target, opt)))
+    let unoptimised = ["gfx908", "gfx942", "gfx1030", "gfx1100", "gfx1201"]
+        .map(|name| vendor(name.parse().unwrap(), OptLevel::O0));
+    targets().map(|target| vendor(target, OptLevel::O2)).chain(unoptimised)
 }
 
 pub(crate) fn compile_file(source: &Source, build: &Build) -> Artifact {

@@ -4,9 +4,12 @@ use results::Cause;
 
 use super::Decoder;
 use super::statement::{Decoded, Statement};
+use crate::arith::encoding::{Encoding, Rounding};
 use crate::emu::isa::Generation;
 use crate::emu::mode::Mode;
-use crate::emu::semantics::{Clamp, Finish, Formula, Kind, Type, is_exact, look_up};
+use crate::emu::semantics::{
+    Clamp, Finish, Float8, Formula, Kind, Type, ignores_rounding, look_up, look_up_rounded,
+};
 
 /// The power of two that `mul:2`, `mul:4` or `div:2` stands for.
 fn output_scale(statement: &mut Statement<'_>) -> Decoded<i64> {
@@ -21,25 +24,72 @@ impl Decoder {
         &self,
         operation: &str,
         types: &str,
-        statement: &Statement<'_>,
+        statement: &mut Statement<'_>,
     ) -> Decoded<Formula> {
+        if types.contains("fp8") || types.contains("bf8") {
+            return self.of_eight_bits(operation, types, statement);
+        }
         // Outside IEEE mode, a signalling NaN loses a comparison as a quiet one does.
         let lenient = (!self.mode.has(Mode::IEEE) && types.starts_with('f'))
             .then(|| look_up(&format!("{operation}_num"), types));
         let formula = lenient.flatten().or_else(|| look_up(operation, types));
-        self.rounded(operation, formula.ok_or_else(|| statement.unknown())?)
+        self.rounded(operation, types, formula.ok_or_else(|| statement.unknown())?)
     }
 
-    /// Fails if the mode would change what `formula` gives.
-    pub(super) fn rounded(&self, operation: &str, formula: Formula) -> Decoded<Formula> {
-        let Some(Type { kind: Kind::Float, bits }) = formula.result() else { return Ok(formula) };
-        let saturates = bits == 16 && self.mode.has(Mode::SATURATES);
-        if is_exact(operation) || self.mode.rounds_to_nearest(bits) && !saturates {
-            return Ok(formula);
-        }
-        let Mode(mode) = self.mode;
-        Err(Cause::Unsupported
-            .because(format!("this is not emulated in the floating-point mode {mode:#x}")))
+    /// What takes the place of `nearest` in the mode's way of rounding.
+    pub(super) fn rounded(
+        &self,
+        operation: &str,
+        types: &str,
+        nearest: Formula,
+    ) -> Decoded<Formula> {
+        let Some(Type { kind: Kind::Float, bits }) = nearest.result() else { return Ok(nearest) };
+        let found = match self.mode.rounding(bits) {
+            _ if ignores_rounding(operation, types) => Some(nearest),
+            _ if bits == 16 && self.mode.has(Mode::SATURATES) => None,
+            Rounding::Nearest => Some(nearest),
+            rounding => look_up_rounded(operation, types, rounding),
+        };
+        found.ok_or_else(|| {
+            let Mode(mode) = self.mode;
+            Cause::Unsupported
+                .because(format!("this is not emulated in the floating-point mode {mode:#x}"))
+        })
+    }
+
+    fn float8(&self, name: &str) -> Option<Float8> {
+        let encoding = match (name, self.isa.target.name()) {
+            ("fp8", "gfx942") => Encoding::E4M3_FNUZ,
+            ("bf8", "gfx942") => Encoding::E5M2_FNUZ,
+            ("fp8", _) => Encoding::E4M3,
+            ("bf8", _) => Encoding::E5M2,
+            _ => return None,
+        };
+        Some(Float8 { encoding, saturates: self.mode.has(Mode::SATURATES) })
+    }
+
+    /// gfx9 picks a byte with SDWA or `op_sel`, and gfx12 with `byte_sel`.
+    fn of_eight_bits(
+        &self,
+        operation: &str,
+        types: &str,
+        statement: &mut Statement<'_>,
+    ) -> Decoded<Formula> {
+        let formats: Vec<_> = types.split('_').map(|name| self.float8(name)).collect();
+        let byte = statement.number("byte_sel")? as u32 % 4;
+        Ok(match (operation, &formats[..]) {
+            ("cvt", &[None, Some(from)]) => from.widening(byte),
+            ("cvt_pk", &[None, Some(from)]) => {
+                from.widening_pair(if statement.switches("op_sel", false)?[0] { 2 } else { 0 })
+            }
+            ("cvt_pk", &[Some(to), None]) => to.narrowing_pair(),
+            ("cvt_sr", &[Some(to), None]) => {
+                let [.., low, high] = statement.switches("op_sel", false)?.map(usize::from);
+                to.stochastic_narrowing(byte as usize | low | high << 1)
+            }
+            ("dot4", &[None, Some(left), Some(right)]) => left.dot_product(right),
+            _ => return Err(statement.unknown()),
+        })
     }
 
     /// Takes the output modifiers, and adds them and the flushing of denormals to `formula`.

@@ -310,7 +310,8 @@ impl Decoder {
         }
         let operands = Operands { sources, destination: Some(destination) };
         let is_fused = name.operation.starts_with("fma");
-        let formula = self.rounded("fma", mixed_fma(is_half, gives_half, is_fused))?;
+        let formula =
+            self.rounded(name.operation, name.types, mixed_fma(is_half, gives_half, is_fused))?;
         Ok(VectorOp::new(self.finished(formula, &is_half.map(type_of), statement)?, operands))
     }
 }

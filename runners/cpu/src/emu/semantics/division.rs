@@ -1,7 +1,8 @@
 //! The three instructions around the Newton-Raphson steps of a correctly rounded division.
 //!
 //! Taken literally, the pseudocode in AMD's manuals does not divide at the ends of the range. This
-//! follows it except in the three places marked, where only one reading gives IEEE's quotient.
+//! follows it except in the three places marked, where only one reading gives IEEE's quotient,
+//! and where tinygrad's tests show that the hardware sets the flag more often.
 
 use num_traits::{Float, Zero};
 
@@ -22,17 +23,20 @@ pub(super) fn scale<F: Format + 'static>(
 ) -> (Real<F>, bool) {
     let (below, above, step) = (denominator.host(), numerator.host(), step::<F>());
     if below.is_zero() || above.is_zero() {
-        return (Real::nearest(f64::NAN), false);
+        return (Real::nearest(f64::NAN), true);
     }
     let is_tiny = |value: F::Host| value.abs() < F::Host::min_positive_value();
     let only = |which: Real<F>, by| {
         (if operand.0 == which.0 { operand.scaled(by) } else { operand }, true)
     };
     let both = |by| (operand.scaled(by), false);
-    if numerator.exponent() - denominator.exponent() >= 3 * (Real::<F>::BIAS + 1) / 4 {
+    let difference = numerator.exponent() - denominator.exponent();
+    if difference >= 3 * (Real::<F>::BIAS + 1) / 4 {
         return only(denominator, step);
     }
-    match (is_tiny(below.recip()), is_tiny(above / below)) {
+    // The hardware also scales a quotient that only might be denormal, going by the exponents.
+    let is_quotient_tiny = is_tiny(above / below) || difference <= 1 - Real::<F>::BIAS;
+    match (is_tiny(below.recip()), is_quotient_tiny) {
         _ if is_tiny(below) => both(step),
         // The manuals scale this huge denominator up, to infinity.
         (true, true) => only(denominator, -step),

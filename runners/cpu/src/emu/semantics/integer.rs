@@ -147,6 +147,22 @@ fn with_carry(sum: u64) -> (u32, bool) {
     (sum as u32, sum >> 32 != 0)
 }
 
+#[inline(always)]
+fn add_with_carry(a: u32, b: u32, carry: bool) -> (u32, bool) {
+    let sum = a.wrapping_add(b).wrapping_add(carry.into());
+    (sum, (a & b | (a | b) & !sum) >> 31 != 0)
+}
+
+#[inline(always)]
+fn subtract_with_borrow(a: u32, b: u32, borrow: bool) -> (u32, bool) {
+    let difference = a.wrapping_sub(b).wrapping_sub(borrow.into());
+    (difference, (!a & b | (!a | b) & difference) >> 31 != 0)
+}
+
+fn saturated((value, overflows): (u32, bool), limit: u32) -> (u32, bool) {
+    (if overflows { limit } else { value }, overflows)
+}
+
 fn unsigned24(a: u32) -> u64 {
     a.field(0, 24).into()
 }
@@ -177,14 +193,12 @@ pub(super) fn irregular(operation: &str, types: &str) -> Option<Formula> {
         ("sub_co", "u32") => formula(|a: u32, b: u32| a.overflowing_sub(b)),
         ("add_co", "i32") => formula(|a: i32, b: i32| a.overflowing_add(b)),
         ("sub_co", "i32") => formula(|a: i32, b: i32| a.overflowing_sub(b)),
-        ("addc", "u32") => formula(|a: u32, b: u32, carry: bool| {
-            let sum = a.wrapping_add(b).wrapping_add(carry.into());
-            (sum, (a & b | (a | b) & !sum) >> 31 != 0)
-        }),
-        ("subb", "u32") => formula(|a: u32, b: u32, borrow: bool| {
-            let difference = a.wrapping_sub(b).wrapping_sub(borrow.into());
-            (difference, (!a & b | (!a | b) & difference) >> 31 != 0)
-        }),
+        ("addc", "u32") => formula(add_with_carry),
+        ("subb", "u32") => formula(subtract_with_borrow),
+        ("add_co_clamp", "u32") => formula(|a, b| saturated(add_with_carry(a, b, false), u32::MAX)),
+        ("sub_co_clamp", "u32") => formula(|a, b| saturated(subtract_with_borrow(a, b, false), 0)),
+        ("addc_clamp", "u32") => formula(|a, b, c| saturated(add_with_carry(a, b, c), u32::MAX)),
+        ("subb_clamp", "u32") => formula(|a, b, c| saturated(subtract_with_borrow(a, b, c), 0)),
         ("lshl1_add" | "lshl2_add" | "lshl3_add" | "lshl4_add", "u32") => {
             let amount = operation.as_bytes()[4] - b'0';
             formula(move |a: u32, b: u32| with_carry((wide(a) << amount) + wide(b)))

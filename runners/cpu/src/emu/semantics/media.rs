@@ -80,6 +80,12 @@ pub(super) fn any(operation: &str, types: &str) -> Option<Formula> {
         ("cubesc", "f32") => cube_map(1),
         ("cubetc", "f32") => cube_map(2),
         ("cubema", "f32") => cube_map(3),
+        ("mullit", "f32") => formula(|a: Real<Single>, b: Real<Single>, c: Real<Single>| {
+            let is_lit = b.host() > f32::MIN && c.host() > 0.0;
+            let product =
+                if a.host() == 0.0 || b.host() == 0.0 { 0.0 } else { a.host() * b.host() };
+            Real::<Single>::new(if is_lit { product } else { f32::MIN })
+        }),
         ("cvt_off", "f32_i4") => {
             formula(|a: i32| Real::<Single>::nearest(f64::from(a.field(0, 4)) / 16.0))
         }

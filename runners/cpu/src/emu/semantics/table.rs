@@ -9,7 +9,7 @@ use crate::arith::float::{Double, Half, Single};
 pub(in crate::emu) fn split_types(name: &str) -> (&str, &str) {
     let is_type = |word: &str| {
         let letters = word.trim_end_matches(|digit: char| digit.is_ascii_digit());
-        letters.len() < word.len() && matches!(letters, "b" | "u" | "i" | "f" | "bf" | "iu")
+        letters.len() < word.len() && matches!(letters, "b" | "u" | "i" | "f" | "bf" | "fp" | "iu")
     };
     let mut operation = name;
     while let Some((rest, _)) = operation.rsplit_once('_').filter(|(_, last)| is_type(last)) {
@@ -19,7 +19,7 @@ pub(in crate::emu) fn split_types(name: &str) -> (&str, &str) {
 }
 
 /// The name in the table for one that differs between generations or units.
-fn common_name<'a>(operation: &'a str, types: &str) -> &'a str {
+pub(super) fn common_name<'a>(operation: &'a str, types: &str) -> &'a str {
     match operation {
         // At 32 bits, "legacy" is Direct3D 9's rule that zero times anything is zero.
         "mad_legacy" | "mac_legacy" if types == "f32" => "mad_dx9_zero",
@@ -28,6 +28,8 @@ fn common_name<'a>(operation: &'a str, types: &str) -> &'a str {
         "sub_nc" => "sub",
         "add_co_ci" | "addc_co" => "addc",
         "sub_co_ci" | "subb_co" => "subb",
+        "add_co_ci_clamp" | "addc_co_clamp" => "addc_clamp",
+        "sub_co_ci_clamp" | "subb_co_clamp" => "subb_clamp",
         "mul_lo" => "mul",
         "mad_co" | "mad_legacy" | "mac" | "madak" | "madmk" => "mad",
         "fma_legacy" | "fmac" | "fmaak" | "fmamk" => "fma",
@@ -66,32 +68,6 @@ pub(super) fn relations(predicate: &str) -> Option<u64> {
         "t" | "tru" => ALL,
         _ => ALL ^ relations(predicate.strip_prefix('n')?)?,
     })
-}
-
-/// Whether an operation gives the same float in every rounding mode.
-pub(in crate::emu) fn is_exact(operation: &str) -> bool {
-    // The approximations, from `rcp` on, always round to nearest.
-    const STARTS: [&str; 18] = [
-        "min",
-        "max",
-        "med3",
-        "floor",
-        "ceil",
-        "trunc",
-        "rndne",
-        "frexp",
-        "cvt_f32_ubyte",
-        "cvt_hi",
-        "cvt_off",
-        "rcp",
-        "rsq",
-        "sqrt",
-        "exp",
-        "log",
-        "sin",
-        "cos",
-    ];
-    STARTS.iter().any(|start| operation.starts_with(start))
 }
 
 /// The formula for an operation on those types.

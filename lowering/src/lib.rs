@@ -42,6 +42,7 @@ pub mod ir;
 mod layout;
 pub mod names;
 mod passes;
+pub mod ptx;
 mod rewrite;
 mod signature;
 mod survey;

@@ -3,12 +3,13 @@
 //! `decode` turns a kernel into a flat `program` once. `execute` runs it, and asks `crate::check`
 //! about each access and each use of a value. `module` and `kernel` plug both into the machine.
 
-mod decode;
+pub(crate) mod decode;
 mod execute;
-mod formula;
-mod kernel;
+pub(crate) mod formula;
+pub(crate) mod kernel;
+pub(crate) mod mbarrier;
 mod module;
-mod program;
+pub(crate) mod program;
 mod spread;
 
 pub use module::ENGINE;

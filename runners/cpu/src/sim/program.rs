@@ -122,11 +122,22 @@ pub(crate) enum Action {
     /// \[function's address\]
     Call(Signature),
     Return,
+    #[allow(dead_code)]
+    Exit,
 
     /// \[vote\] `needs_fence` if it orders only what a release fence has published.
     Barrier {
         needs_fence: bool,
     },
+    /// \[vote, number, threads\] One of NVIDIA's barriers; 0 threads are all of them. The lanes
+    /// of a wave must meet at the same instruction if it `is_aligned`.
+    #[allow(dead_code)]
+    NamedBarrier {
+        waits: bool,
+        is_aligned: bool,
+    },
+    #[allow(dead_code)]
+    Copies(Box<CopyStep>),
     /// \[members\] Waits for the lanes that any lane names.
     Converge {
         orders_memory: bool,
@@ -158,6 +169,34 @@ impl Action {
             _ => Vec::new(),
         }
     }
+}
+
+/// A step in the life of asynchronous copies. Every access is to LDS.
+#[allow(dead_code)]
+pub(crate) enum CopyStep {
+    /// \[address, bytes\] What has just been copied joins the queue's open group.
+    Start(Access, Queue),
+    Commit(Queue),
+    Wait {
+        queue: Queue,
+        groups_left: u64,
+    },
+    /// \[address, bytes, mbarrier\] What has just been copied in counts towards an mbarrier.
+    StartBulk(Access, Access),
+    /// \[mbarrier\] Arrives once the thread's plain copies so far have ended.
+    ArriveLater(Access),
+    /// \[mbarrier, whether the awaited phase has ended\] Ends the copies that it is waiting for.
+    Hurry(Access),
+}
+
+/// A thread's groups of copies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(dead_code)]
+pub(crate) enum Queue {
+    /// Into LDS.
+    Plain,
+    /// Out of LDS.
+    Bulk,
 }
 
 /// What reading from a lane that is not active gives.
@@ -284,11 +323,14 @@ pub(crate) struct LdsVariable {
     pub element_size: u64,
     /// Whether the launch's dynamic bytes follow.
     pub is_dynamic: bool,
+    /// Otherwise it starts undefined.
+    pub starts_zeroed: bool,
 }
 
 /// Functions are this far apart, which leaves the low bits to member pointers.
 pub(crate) const FUNCTION_SPACING: u64 = 256;
 
+#[derive(Default)]
 pub(crate) struct Program {
     pub ops: Vec<Op>,
     pub constants: Vec<Lanes>,

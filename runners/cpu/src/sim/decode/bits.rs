@@ -6,7 +6,7 @@ use crate::sim::formula::{Spread, formula};
 
 impl Emitter {
     /// The `width` bits of `value` from bit `low` on.
-    pub(super) fn extract(&mut self, value: Scalar, low: u32, width: u32) -> Scalar {
+    pub(crate) fn extract(&mut self, value: Scalar, low: u32, width: u32) -> Scalar {
         if low == 0 && width >= value.width {
             return self.zero_extend(value, width);
         }
@@ -18,13 +18,13 @@ impl Emitter {
         self.compute(field.giving(width).with(low << 8 | width).spreading(Spread::Moved), &[value])
     }
 
-    pub(super) fn zero_extend(&mut self, value: Scalar, width: u32) -> Scalar {
+    pub(crate) fn zero_extend(&mut self, value: Scalar, width: u32) -> Scalar {
         let widens_undefined = value.source == Source::Undefined && width > value.width;
         Scalar { width, ..if widens_undefined { self.snapshot(value) } else { value } }
     }
 
     /// Truncates or sign-extends.
-    pub(super) fn resize_signed(&mut self, value: Scalar, width: u32) -> Scalar {
+    pub(crate) fn resize_signed(&mut self, value: Scalar, width: u32) -> Scalar {
         if width <= value.width {
             return self.extract(value, 0, width);
         }
@@ -37,7 +37,7 @@ impl Emitter {
     }
 
     /// 64 copies of the sign bit.
-    pub(super) fn sign_fill(&mut self, value: Scalar) -> Scalar {
+    pub(crate) fn sign_fill(&mut self, value: Scalar) -> Scalar {
         let sign = self.extract(value, value.width - 1, 1);
         self.resize_signed(sign, 64)
     }
@@ -53,7 +53,7 @@ impl Emitter {
 
     /// Lays `parts` end to end, drops the first `skip` bits, and cuts the rest into `widths`.
     /// Past the end come zeros.
-    pub(super) fn regroup(
+    pub(crate) fn regroup(
         &mut self,
         parts: &[Scalar],
         mut skip: u32,
@@ -82,7 +82,7 @@ impl Emitter {
         widths.iter().map(group).collect()
     }
 
-    pub(super) fn select(&mut self, condition: Scalar, yes: Scalar, no: Scalar) -> Scalar {
+    pub(crate) fn select(&mut self, condition: Scalar, yes: Scalar, no: Scalar) -> Scalar {
         match condition.known() {
             Some(0) => no,
             Some(_) => yes,
@@ -98,7 +98,7 @@ impl Emitter {
         }
     }
 
-    pub(super) fn select_each(
+    pub(crate) fn select_each(
         &mut self,
         condition: Scalar,
         yes: &[Scalar],
@@ -107,37 +107,37 @@ impl Emitter {
         yes.iter().zip(no).map(|(&yes, &no)| self.select(condition, yes, no)).collect()
     }
 
-    pub(super) fn and(&mut self, a: Scalar, b: Scalar) -> Scalar {
+    pub(crate) fn and(&mut self, a: Scalar, b: Scalar) -> Scalar {
         self.compute(
             formula!(|[a, b, ..], _| a & b).giving(a.width).spreading(Spread::And),
             &[a, b],
         )
     }
 
-    pub(super) fn or(&mut self, a: Scalar, b: Scalar) -> Scalar {
+    pub(crate) fn or(&mut self, a: Scalar, b: Scalar) -> Scalar {
         self.compute(formula!(|[a, b, ..], _| a | b).giving(a.width).spreading(Spread::Or), &[a, b])
     }
 
-    pub(super) fn xor(&mut self, a: Scalar, b: Scalar) -> Scalar {
+    pub(crate) fn xor(&mut self, a: Scalar, b: Scalar) -> Scalar {
         self.compute(
             formula!(|[a, b, ..], _| a ^ b).giving(a.width).spreading(Spread::Bitwise),
             &[a, b],
         )
     }
 
-    pub(super) fn not(&mut self, a: Scalar) -> Scalar {
+    pub(crate) fn not(&mut self, a: Scalar) -> Scalar {
         self.xor(a, Scalar::constant(u64::MAX, a.width))
     }
 
     /// Whether `a == b` comes out as `wanted`.
-    pub(super) fn equality(&mut self, a: Scalar, b: Scalar, wanted: bool) -> Scalar {
+    pub(crate) fn equality(&mut self, a: Scalar, b: Scalar, wanted: bool) -> Scalar {
         // Baseline x86-64 has no vector comparison of 64-bit numbers, but has this.
         let differs =
             formula!(|[a, b, ..], flip| (((a ^ b) | (a ^ b).wrapping_neg()) >> 63) ^ flip);
         self.compute(differs.giving(1).with(wanted).spreading(Spread::Equality), &[a, b])
     }
 
-    pub(super) fn is_zero(&mut self, a: Scalar) -> Scalar {
+    pub(crate) fn is_zero(&mut self, a: Scalar) -> Scalar {
         self.equality(a, Scalar::constant(0, a.width), true)
     }
 }

@@ -13,23 +13,11 @@ use super::emitter::{Scalar, Source};
 use super::instruction::unsupported_opcode;
 use super::layout::{Item, Layout};
 use super::shape::{self, Decoded, Unsupported};
-use crate::sim::program::{Action, Row, Signature};
-
-/// Interns the descriptions of where operations came from.
-#[derive(Default)]
-pub(super) struct Places(pub FxHashMap<results::Place, u32>);
-
-impl Places {
-    pub(super) fn intern(&mut self, place: results::Place) -> u32 {
-        let next = self.0.len() as u32;
-        *self.0.entry(place).or_insert(next)
-    }
-}
+use crate::sim::program::{Action, Signature};
 
 /// Decodes one function. Labels are the blocks' numbers, then their latches, then anything else.
 pub(super) struct Body<'d, 'a, 'm> {
     pub decoder: &'d mut Decoder<'a, 'm>,
-    pub places: &'d mut Places,
     pub function: Function<'m>,
     pub layout: &'d Layout<'m>,
     placed: FxHashSet<u32>,
@@ -42,14 +30,12 @@ pub(super) struct Body<'d, 'a, 'm> {
 impl<'d, 'a, 'm> Body<'d, 'a, 'm> {
     pub(super) fn new(
         decoder: &'d mut Decoder<'a, 'm>,
-        places: &'d mut Places,
         function: Function<'m>,
         layout: &'d Layout<'m>,
     ) -> Self {
         let next_label = 2 * layout.blocks.len() as u32;
         Self {
             decoder,
-            places,
             function,
             layout,
             placed: FxHashSet::default(),
@@ -82,9 +68,10 @@ impl<'d, 'a, 'm> Body<'d, 'a, 'm> {
             self.decoder.emit.block = number;
             self.decoder.emit.bind(number);
             for instruction in self.layout.blocks[number as usize].instructions() {
-                let line = instruction.source_lines().into_iter().next();
-                self.decoder.emit.place =
-                    line.map_or(anywhere, |line| self.places.intern(place(line)));
+                match instruction.source_lines().into_iter().next() {
+                    Some(line) => self.decoder.emit.locate(place(line)),
+                    None => self.decoder.emit.place = anywhere,
+                }
                 if let Err(why) = self.instruction(instruction) {
                     self.decoder.give_up(why);
                     let zeros =
@@ -288,7 +275,7 @@ impl<'d, 'a, 'm> Body<'d, 'a, 'm> {
 
     fn return_from(&mut self, result: Option<Value<'m>>) -> Decoded<()> {
         let result = result.map_or(Ok(Vec::new()), |result| self.decoder.value(result))?;
-        self.decoder.pass(&result);
+        self.decoder.emit.pass(&result);
         if let Some(mark) = self.stack_mark {
             self.decoder.emit.effect(Action::RestoreStack, &[mark]);
         }
@@ -299,28 +286,12 @@ impl<'d, 'a, 'm> Body<'d, 'a, 'm> {
 
 impl<'m> Decoder<'_, 'm> {
     pub(super) fn give_up(&mut self, Unsupported(what): Unsupported) {
-        let finding =
-            Cause::Unsupported.because(format!("reaches {what}, which `sim` cannot execute,"));
-        self.emit.effect(Action::Stop(Box::new(finding)), &[]);
+        self.emit.stop(Cause::Unsupported, format!("reaches {what}, which `sim` cannot execute,"));
     }
 
     /// Stops the run; `what` follows the name of a thread.
     pub(super) fn fault(&mut self, what: &str) {
-        self.emit.effect(Action::Stop(Box::new(Cause::Fault.because(what))), &[]);
-    }
-
-    fn pass(&mut self, parts: &[Scalar]) {
-        (0..).zip(parts).for_each(|(at, &part)| self.emit.assign(Row::absolute(at), part));
-        self.passing_rows = self.passing_rows.max(parts.len() as u32);
-    }
-
-    /// Takes parts of those widths from the passing rows, from row `first` on.
-    pub(super) fn receive(&mut self, first: u32, widths: &[u32]) -> Vec<Scalar> {
-        self.passing_rows = self.passing_rows.max(first + widths.len() as u32);
-        (first..)
-            .zip(widths)
-            .map(|(at, &width)| self.emit.snapshot(Scalar::row(Row::absolute(at), width)))
-            .collect()
+        self.emit.stop(Cause::Fault, what);
     }
 
     pub(super) fn call(&mut self, call: Call<'m>) -> Decoded<Vec<Scalar>> {
@@ -353,7 +324,7 @@ impl<'m> Decoder<'_, 'm> {
             .collect::<Decoded<Vec<_>>>()?
             .concat();
         let results = shape::widths(call.ty())?;
-        self.pass(&arguments);
+        self.emit.pass(&arguments);
         self.emit.effect(
             Action::Call(Signature {
                 parameters: arguments.len() as u32,
@@ -361,7 +332,7 @@ impl<'m> Decoder<'_, 'm> {
             }),
             &[callee],
         );
-        Ok(self.receive(0, &results))
+        Ok(self.emit.receive(0, &results))
     }
 
     fn external_call(&mut self, function: Function<'m>) -> Decoded<Vec<Scalar>> {

@@ -27,7 +27,6 @@ pub(super) struct Decoder<'a, 'm> {
     /// Functions that the code so far calls by name.
     pub callees: Vec<Function<'m>>,
     pub calls_indirectly: bool,
-    pub passing_rows: u32,
     nesting: u32,
 }
 
@@ -43,8 +42,6 @@ impl<'a, 'm> Decoder<'a, 'm> {
             variable_rows: FxHashMap::default(),
             callees: Vec::new(),
             calls_indirectly: false,
-            // A `memcpy` of any length works in the first three.
-            passing_rows: 3,
             nesting: 0,
         }
     }

@@ -1,5 +1,6 @@
 //! Appends operations to one function, folding those whose inputs are all constant.
 
+use results::{Cause, Place};
 use rustc_hash::FxHashMap;
 
 use crate::arith::int::ones;
@@ -8,7 +9,7 @@ use crate::sim::program::{Action, Op, Row};
 
 /// Where up to 64 bits of a value come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
+pub(crate) enum Source {
     Row(Row),
     Constant(u64),
     Undefined,
@@ -16,25 +17,25 @@ pub(super) enum Source {
 
 /// One part of a value. Naming another's row is how a cast or an extraction costs nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Scalar {
+pub(crate) struct Scalar {
     pub source: Source,
     pub width: u32,
 }
 
 impl Scalar {
-    pub(super) fn constant(value: u64, width: u32) -> Self {
+    pub(crate) fn constant(value: u64, width: u32) -> Self {
         Self { source: Source::Constant(value & ones::<u64>(width)), width }
     }
 
-    pub(super) fn undefined(width: u32) -> Self {
+    pub(crate) fn undefined(width: u32) -> Self {
         Self { source: Source::Undefined, width }
     }
 
-    pub(super) fn row(row: Row, width: u32) -> Self {
+    pub(crate) fn row(row: Row, width: u32) -> Self {
         Self { source: Source::Row(row), width }
     }
 
-    pub(super) fn known(self) -> Option<u64> {
+    pub(crate) fn known(self) -> Option<u64> {
         match self.source {
             Source::Constant(value) => Some(value),
             _ => None,
@@ -43,7 +44,7 @@ impl Scalar {
 }
 
 /// An operation whose rows are not yet allocated and whose targets are labels.
-pub(super) struct Draft {
+pub(crate) struct Draft {
     pub op: Op,
     pub place: u32,
     /// The label of the basic block that it belongs to.
@@ -54,7 +55,7 @@ pub(super) struct Draft {
 }
 
 #[derive(Default)]
-pub(super) struct Emitter {
+pub(crate) struct Emitter {
     pub drafts: Vec<Draft>,
     pub rows: u32,
     /// Given to the operations that follow.
@@ -63,20 +64,30 @@ pub(super) struct Emitter {
     pending_labels: Vec<u32>,
     /// The program's constants other than 0, each with its index.
     pub constants: FxHashMap<u64, u32>,
+    /// Where its operations came from, each with its index.
+    pub places: FxHashMap<Place, u32>,
+    /// The most rows that a call passes or gets back.
+    pub passing_rows: u32,
 }
 
 impl Emitter {
-    pub(super) fn new_row(&mut self) -> Row {
+    /// Says where the operations that follow come from.
+    pub(crate) fn locate(&mut self, place: Place) {
+        let next = self.places.len() as u32;
+        self.place = *self.places.entry(place).or_insert(next);
+    }
+
+    pub(crate) fn new_row(&mut self) -> Row {
         self.rows += 1;
         Row::in_frame(self.rows - 1)
     }
 
-    pub(super) fn bind(&mut self, label: u32) {
+    pub(crate) fn bind(&mut self, label: u32) {
         self.pending_labels.push(label);
     }
 
     /// An operation that writes `out`.
-    pub(super) fn emit_into(&mut self, out: Row, action: Action, inputs: &[Scalar]) {
+    pub(crate) fn emit_into(&mut self, out: Row, action: Action, inputs: &[Scalar]) {
         let mut rows = [Row::ZERO; 4];
         for (row, &input) in rows.iter_mut().zip(inputs) {
             *row = self.materialise(input);
@@ -93,18 +104,18 @@ impl Emitter {
     }
 
     /// An operation without a result.
-    pub(super) fn effect(&mut self, action: Action, inputs: &[Scalar]) {
+    pub(crate) fn effect(&mut self, action: Action, inputs: &[Scalar]) {
         self.emit_into(Row::ZERO, action, inputs);
     }
 
     /// An operation with a result of `width` bits.
-    pub(super) fn produce(&mut self, action: Action, inputs: &[Scalar], width: u32) -> Scalar {
+    pub(crate) fn produce(&mut self, action: Action, inputs: &[Scalar], width: u32) -> Scalar {
         let out = self.new_row();
         self.emit_into(out, action, inputs);
         Scalar::row(out, width)
     }
 
-    pub(super) fn compute(&mut self, computation: Computation, inputs: &[Scalar]) -> Scalar {
+    pub(crate) fn compute(&mut self, computation: Computation, inputs: &[Scalar]) -> Scalar {
         let mut known = [0; 4];
         if known
             .iter_mut()
@@ -116,7 +127,7 @@ impl Emitter {
         self.produce(Action::Compute(computation), inputs, computation.width)
     }
 
-    pub(super) fn assign(&mut self, out: Row, value: Scalar) {
+    pub(crate) fn assign(&mut self, out: Row, value: Scalar) {
         match value.source {
             Source::Undefined => self.emit_into(
                 out,
@@ -129,16 +140,34 @@ impl Emitter {
     }
 
     /// The value as it is now, in a row that nothing else writes.
-    pub(super) fn snapshot(&mut self, value: Scalar) -> Scalar {
+    pub(crate) fn snapshot(&mut self, value: Scalar) -> Scalar {
         self.compute(Computation::copy(value.width), &[value])
     }
 
-    pub(super) fn freeze(&mut self, value: Scalar) -> Scalar {
+    pub(crate) fn freeze(&mut self, value: Scalar) -> Scalar {
         self.compute(Computation::copy(value.width).spreading(Spread::Frozen), &[value])
     }
 
+    /// Stops the run; `what` follows the name of a thread.
+    pub(crate) fn stop(&mut self, cause: Cause, what: impl Into<String>) {
+        self.effect(Action::Stop(Box::new(cause.because(what))), &[]);
+    }
+
+    /// Puts arguments or results in the passing rows.
+    pub(crate) fn pass(&mut self, parts: &[Scalar]) {
+        (0..).zip(parts).for_each(|(at, &part)| self.assign(Row::absolute(at), part));
+        self.passing_rows = self.passing_rows.max(parts.len() as u32);
+    }
+
+    /// Takes parts of those widths from the passing rows, from row `first` on.
+    pub(crate) fn receive(&mut self, first: u32, widths: &[u32]) -> Vec<Scalar> {
+        self.passing_rows = self.passing_rows.max(first + widths.len() as u32);
+        let copy = |(at, &width)| self.snapshot(Scalar::row(Row::absolute(at), width));
+        (first..).zip(widths).map(copy).collect()
+    }
+
     /// Names the stack slot or the variable that the last operation made.
-    pub(super) fn name_slot(&mut self, name: &str) {
+    pub(crate) fn name_slot(&mut self, name: &str) {
         if let Some(draft) = self.drafts.last_mut() {
             draft.slot_name = Some(name.to_owned());
         }

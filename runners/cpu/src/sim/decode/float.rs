@@ -21,7 +21,7 @@ macro_rules! for_format {
     };
 }
 
-pub(super) fn float_kind(ty: Type<'_>) -> Decoded<FloatKind> {
+pub(crate) fn float_kind(ty: Type<'_>) -> Decoded<FloatKind> {
     match ty.kind() {
         TypeKind::Float(kind) => Ok(kind),
         _ => Err(Unsupported(format!("arithmetic on `{ty}`"))),
@@ -29,7 +29,7 @@ pub(super) fn float_kind(ty: Type<'_>) -> Decoded<FloatKind> {
 }
 
 /// The operation of an instruction or an intrinsic whose result has its first operand's format.
-pub(super) fn operation(name: &str, kind: FloatKind) -> Option<Computation> {
+pub(crate) fn operation(name: &str, kind: FloatKind) -> Option<Computation> {
     for_format!(kind, arithmetic(name)).or_else(|| for_format!(kind, library(name)))
 }
 
@@ -111,7 +111,7 @@ fn library<F: Format>(name: &str) -> Option<Computation> {
     Some(call.giving(F::WIDTH).with(index as u64))
 }
 
-pub(super) fn comparison(predicate: FloatPredicate, kind: FloatKind) -> Computation {
+pub(crate) fn comparison(predicate: FloatPredicate, kind: FloatKind) -> Computation {
     use FloatPredicate::*;
     use relation::{EQUAL, GREATER, LESS, UNORDERED};
     fn compare<F: Format>() -> Formula {
@@ -132,7 +132,7 @@ pub(super) fn comparison(predicate: FloatPredicate, kind: FloatKind) -> Computat
 }
 
 /// Whether the first input is in one of the classes that the second names.
-pub(super) fn class_test(kind: FloatKind) -> Computation {
+pub(crate) fn class_test(kind: FloatKind) -> Computation {
     fn test<F: Format>() -> Formula {
         formula!(|[a, classes, ..], _| (float::class::<F>(a) & classes != 0).into())
     }
@@ -140,14 +140,14 @@ pub(super) fn class_test(kind: FloatKind) -> Computation {
 }
 
 /// The exponent of `frexp`, in 64 bits.
-pub(super) fn exponent(kind: FloatKind) -> Computation {
+pub(crate) fn exponent(kind: FloatKind) -> Computation {
     fn exponent<F: Format>() -> Formula {
         formula!(|[a, ..], _| float::frexp::<F>(a).1 as u64)
     }
     for_format!(kind, exponent()).giving(64)
 }
 
-pub(super) fn conversion(from: FloatKind, to: FloatKind) -> Computation {
+pub(crate) fn conversion(from: FloatKind, to: FloatKind) -> Computation {
     fn between<From: Format, To: Format>() -> Computation {
         formula!(|[a, ..], _| To::round(From::widen(a))).giving(To::WIDTH)
     }
@@ -163,7 +163,7 @@ pub(super) fn conversion(from: FloatKind, to: FloatKind) -> Computation {
 }
 
 /// From an integer of at most two limbs.
-pub(super) fn from_integer(kind: FloatKind, width: u32, signed: bool) -> Computation {
+pub(crate) fn from_integer(kind: FloatKind, width: u32, signed: bool) -> Computation {
     fn convert<F: Format>(width: u32, signed: bool) -> Computation {
         let formula = match (width, signed) {
             (..=53, true) => {
@@ -187,7 +187,7 @@ pub(super) fn from_integer(kind: FloatKind, width: u32, signed: bool) -> Computa
 }
 
 /// To an integer of one limb or of two. The second input says whether it is signed.
-pub(super) fn to_integer(kind: FloatKind, is_wide: bool) -> Formula {
+pub(crate) fn to_integer(kind: FloatKind, is_wide: bool) -> Formula {
     fn convert<F: Format>(is_wide: bool) -> Formula {
         if is_wide {
             formula!(|[a, signed, ..], width| limb_of(

@@ -10,18 +10,18 @@ use crate::sim::program::Action;
 
 /// A function of two integers, for one limb and for two.
 #[derive(Clone, Copy)]
-pub(super) struct IntegerOp {
+pub(crate) struct IntegerOp {
     narrow: Formula,
     /// The immediate is the width, plus the result's limb shifted left by 8.
     wide: Formula,
     spread: Spread,
 }
 
-pub(super) fn join(low: u64, high: u64) -> u128 {
+pub(crate) fn join(low: u64, high: u64) -> u128 {
     u128::from(high) << 64 | u128::from(low)
 }
 
-pub(super) fn limb_of(value: u128, immediate: u64) -> u64 {
+pub(crate) fn limb_of(value: u128, immediate: u64) -> u64 {
     (value >> (immediate >> 8 << 6)) as u64
 }
 
@@ -51,7 +51,7 @@ fn word<W: Word>(value: impl Into<u64>) -> W {
 
 impl IntegerOp {
     /// The operation of an instruction or an intrinsic. One that has a single operand ignores the other.
-    pub(super) fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         Some(match name {
             "add" => integer_op!(Upward, int::add),
             "sub" => integer_op!(Upward, int::sub),
@@ -102,17 +102,17 @@ impl IntegerOp {
     }
 
     /// The operation on integers of one limb.
-    pub(super) fn narrow(self, width: u32) -> Computation {
+    pub(crate) fn narrow(self, width: u32) -> Computation {
         self.narrow.giving(width).spreading(self.spread)
     }
 }
 
-pub(super) fn total_width(value: &[Scalar]) -> u32 {
+pub(crate) fn total_width(value: &[Scalar]) -> u32 {
     value.iter().map(|part| part.width).sum()
 }
 
 impl Emitter {
-    pub(super) fn integer(
+    pub(crate) fn integer(
         &mut self,
         name: &str,
         a: &[Scalar],
@@ -151,7 +151,7 @@ impl Emitter {
     }
 
     /// An integer of 65 to 128 bits, from a formula that picks its limb with [`limb_of`].
-    pub(super) fn two_limbs(
+    pub(crate) fn two_limbs(
         &mut self,
         wide: Formula,
         width: u32,
@@ -191,7 +191,7 @@ impl Emitter {
         }
     }
 
-    pub(super) fn compare(
+    pub(crate) fn compare(
         &mut self,
         predicate: IntPredicate,
         a: &[Scalar],

@@ -1,30 +1,18 @@
 //! Decodes a kernel and every function that it can call into one program.
 
-use std::ops::Range;
-
-use itertools::Itertools;
 use lowering::ir::{Function, Opcode, Place, Type};
 use results::{Cause, Finding};
-use rustc_hash::FxHashMap;
 
-use super::control::{Body, Places};
+use super::code::CALL_STACK_BYTES;
+use super::control::Body;
 use super::decoder::Decoder;
 use super::emitter::Scalar;
 use super::globals::Globals;
 use super::layout::Layout;
 use super::lds::Lds;
-use super::rows;
 use super::shape::{self, Decoded, Unsupported};
-use crate::lanes::MAX_LANES;
 use crate::machine::dispatch::LaunchObject;
-use crate::sim::program::{Action, Op, Pc, Program, Routine, Signature, SourceBlock};
-
-/// The most operations in a program.
-const MAX_OPS: usize = 1 << 22;
-/// The most bytes of kernel arguments.
-const MAX_ARGUMENT_BYTES: u64 = 1 << 20;
-/// What a call takes on any GPU, for its return address.
-const CALL_STACK_BYTES: u64 = 8;
+use crate::sim::program::{Action, Program, Routine, Signature};
 
 pub(crate) fn decode_kernel(globals: &Globals<'_>, name: &str) -> Result<Program, Finding> {
     let (module, target) = (globals.module, globals.target);
@@ -38,78 +26,44 @@ pub(crate) fn decode_kernel(globals: &Globals<'_>, name: &str) -> Result<Program
     if decoder.is_amd() && features.contains("+wavefrontsize64") {
         decoder.wave_size = 64;
     }
-    let mut linker =
-        Linker { decoder, code: Code::default(), parameters: Vec::new(), argument_bytes: 0 };
+    let linker = Linker { decoder, program: Program::default() };
     linker.link(kernel).map_err(|Unsupported(what)| {
         Cause::Unsupported.because(format!("`sim` cannot execute {what}"))
     })
 }
 
-#[derive(Default)]
-struct Code {
-    ops: Vec<Op>,
-    places: Places,
-    place_of: Vec<u32>,
-    slot_names: Vec<(Pc, String)>,
-    source_blocks: Vec<SourceBlock>,
-}
-
 struct Linker<'a, 'm> {
     decoder: Decoder<'a, 'm>,
-    code: Code,
-    parameters: Vec<Range<usize>>,
-    argument_bytes: u64,
+    program: Program,
 }
 
 impl<'m> Linker<'_, 'm> {
-    fn link(&mut self, kernel: Function<'m>) -> Decoded<Program> {
+    fn link(mut self, kernel: Function<'m>) -> Decoded<Program> {
         let globals = self.decoder.globals;
         let entry = self.routine(kernel)?;
         let mut routines: Vec<_> = (0..globals.function_count()).map(|_| None).collect();
         self.add_callees(&mut routines)?;
-        let unplaced_lds = self.decoder.lds.as_ref().map_or(0, |lds| lds.unplaced_bytes);
+        let unplaced_lds = self.decoder.lds.as_ref().map_or(0, |lds| lds.slots.unplaced_bytes);
         if self.decoder.calls_indirectly {
             self.decoder.callees.extend(
                 globals.module.functions().filter(|&function| may_be_called_indirectly(function)),
             );
             self.add_callees(&mut routines)?;
         }
-        let (placed_lds, lds) =
-            self.decoder.lds.take().map(|lds| (lds.placed_bytes, lds.slots)).unwrap_or_default();
-        let constants = self
-            .decoder
-            .emit
-            .constants
-            .iter()
-            .sorted_by_key(|(_, index)| **index)
-            .map(|(value, _)| *value);
-        let Code { ops, places, place_of, slot_names, source_blocks } =
-            std::mem::take(&mut self.code);
+        let slots = self.decoder.lds.take().map(|lds| lds.slots);
+        let (placed_lds, lds) = slots.map(|it| (it.placed_bytes, it.variables)).unwrap_or_default();
         Ok(Program {
-            ops,
-            constants: [0].into_iter().chain(constants).map(|value| [value; MAX_LANES]).collect(),
             routines,
             code_start: globals.code_start,
             entry: entry.entry,
-            passing_rows: self.decoder.passing_rows,
             kernel_rows: entry.rows,
             wave_size: self.decoder.wave_size,
             lanes_are_independent: !self.decoder.is_amd(),
             max_threads: max_threads(kernel),
-            parameters: std::mem::take(&mut self.parameters),
-            argument_bytes: self.argument_bytes,
             lds,
             placed_lds,
             unplaced_lds,
-            source_blocks,
-            place_of,
-            places: places
-                .0
-                .into_iter()
-                .sorted_by_key(|(_, index)| *index)
-                .map(|(place, _)| place)
-                .collect(),
-            slot_names,
+            ..self.program.finish(self.decoder.emit)
         })
     }
 
@@ -125,9 +79,9 @@ impl<'m> Linker<'_, 'm> {
 
     fn routine(&mut self, function: Function<'m>) -> Decoded<Routine> {
         let name = function.display_name();
-        let emit = &mut self.decoder.emit;
         let anywhere = results::Place { function: Some(name.clone()), ..Default::default() };
-        (emit.rows, emit.block, emit.place) = (0, 0, self.code.places.intern(anywhere));
+        self.decoder.emit.locate(anywhere);
+        self.decoder.emit.block = 0;
         self.decoder.values.clear();
         self.decoder.variable_rows.clear();
         let layout = Layout::new(function)?;
@@ -138,15 +92,13 @@ impl<'m> Linker<'_, 'm> {
         };
         let parameters = arguments.iter().flatten().map(|parts| parts.len() as u32).sum();
         let decoded = arguments.and_then(|arguments| {
-            Body::new(&mut self.decoder, &mut self.code.places, function, &layout).decode(arguments)
+            Body::new(&mut self.decoder, function, &layout).decode(arguments)
         });
         decoded.unwrap_or_else(|why| self.decoder.give_up(why));
         let results = shape::parts(function.return_type()).map_or(0, |parts| parts.len() as u32);
-        let entry = self.code.ops.len() as Pc;
-        let rows = self.append(&layout, function.attributes(Place::Function).has("optnone"));
-        if self.code.ops.len() > MAX_OPS {
-            return Err(Unsupported(format!("a kernel of more than {MAX_OPS} operations")));
-        }
+        let is_unoptimised = function.attributes(Place::Function).has("optnone");
+        let post_dominators = is_unoptimised.then(|| layout.post_dominators());
+        let (entry, rows) = self.program.append(&mut self.decoder.emit, post_dominators)?;
         let in_memory = layout.blocks[0].instructions().filter(|&at| {
             at.opcode() == Opcode::Alloca && Decoder::variable_accesses(at).is_none()
         });
@@ -160,14 +112,13 @@ impl<'m> Linker<'_, 'm> {
     fn passed_arguments(&mut self, function: Function<'m>) -> Decoded<Vec<Vec<Scalar>>> {
         let mut next = 0;
         let receive = |parameter: lowering::ir::Value<'m>| {
-            let parts = self.decoder.receive(next, &shape::widths(parameter.ty())?);
+            let parts = self.decoder.emit.receive(next, &shape::widths(parameter.ty())?);
             next += parts.len() as u32;
             Ok(parts)
         };
         function.parameters().map(receive).collect()
     }
 
-    /// Lays the arguments out as both vendors do: in order, each at its alignment.
     fn kernel_arguments(&mut self, kernel: Function<'m>) -> Decoded<Vec<Vec<Scalar>>> {
         let segment = LaunchObject::Arguments.address();
         let mut arguments = Vec::new();
@@ -175,16 +126,8 @@ impl<'m> Linker<'_, 'm> {
             let attributes = kernel.attributes(Place::Parameter(at));
             let pointee = attributes.ty("byval").or(attributes.ty("byref"));
             let ty = pointee.unwrap_or(parameter.ty());
-            let start = self.argument_bytes.next_multiple_of(
-                pointee.and(attributes.number("align")).unwrap_or(ty.alignment()),
-            );
-            if start.saturating_add(ty.size()) > MAX_ARGUMENT_BYTES {
-                return Err(Unsupported(format!(
-                    "more than {MAX_ARGUMENT_BYTES} bytes of arguments"
-                )));
-            }
-            self.argument_bytes = start + ty.size();
-            self.parameters.push(start as usize..self.argument_bytes as usize);
+            let alignment = pointee.and(attributes.number("align")).unwrap_or(ty.alignment());
+            let start = self.program.add_parameter(ty.size(), alignment)?;
             arguments.push(match pointee {
                 Some(_) => vec![Scalar::constant(segment + start, 64)],
                 None => self.decoder.load(ty, |decoder, offset, size| {
@@ -197,39 +140,6 @@ impl<'m> Linker<'_, 'm> {
             });
         }
         Ok(arguments)
-    }
-
-    /// Moves the emitter's function to the end of the program. Gives the rows in its frame.
-    fn append(&mut self, layout: &Layout<'m>, is_unoptimised: bool) -> u32 {
-        let mut drafts = std::mem::take(&mut self.decoder.emit.drafts);
-        let rows = rows::allocate(&mut drafts, self.decoder.emit.rows);
-        let first = self.code.ops.len() as Pc;
-        let labels: FxHashMap<_, _> = (first..)
-            .zip(&drafts)
-            .flat_map(|(pc, draft)| draft.labels.iter().map(move |&label| (label, pc)))
-            .collect();
-        if is_unoptimised {
-            let post_dominators = layout.post_dominators();
-            let mut start = first;
-            for block in drafts.chunk_by(|a, b| a.block == b.block) {
-                let rejoin = post_dominators
-                    .get(block[0].block as usize)
-                    .and_then(|&found| labels.get(&found?).copied());
-                self.code.source_blocks.push(SourceBlock {
-                    start,
-                    end: start + block.len() as Pc,
-                    rejoin,
-                });
-                start += block.len() as Pc;
-            }
-        }
-        for (pc, mut draft) in (first..).zip(drafts) {
-            draft.op.action.targets_mut().into_iter().for_each(|target| *target = labels[target]);
-            self.code.ops.push(draft.op);
-            self.code.place_of.push(draft.place);
-            self.code.slot_names.extend(draft.slot_name.map(|name| (pc, name)));
-        }
-        rows
     }
 }
 

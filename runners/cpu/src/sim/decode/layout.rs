@@ -39,38 +39,7 @@ impl<'m> Layout<'m> {
             graph.add_node(from);
             graph.extend(block.successors().iter().map(|to| (from, numbers[to])));
         }
-        let mut search = DfsPostOrder::new(&graph, 0);
-        let mut reachable: Vec<_> = std::iter::from_fn(|| search.next(&graph)).collect();
-        reachable.reverse();
-        let mut layout = Self { blocks, numbers, order: Vec::new(), graph };
-        layout.arrange(&reachable, 0)?;
-        Ok(layout)
-    }
-
-    /// Appends `members`, which are in reverse post-order, with each cycle among them as a loop.
-    fn arrange(&mut self, members: &[u32], depth: u32) -> Decoded<()> {
-        if depth > MAX_LOOP_DEPTH {
-            return Err(Unsupported(format!("a nest of more than {MAX_LOOP_DEPTH} loops")));
-        }
-        let ranks: FxHashMap<_, _> = members.iter().copied().zip(0usize..).collect();
-        let mut inner = DiGraphMap::<usize, ()>::new();
-        for (rank, &block) in members.iter().enumerate() {
-            inner.add_node(rank);
-            inner.extend(
-                self.graph.neighbors(block).filter_map(|to| Some((rank, *ranks.get(&to)?))),
-            );
-        }
-        for mut component in kosaraju_scc(&inner).into_iter().rev() {
-            component.sort_unstable();
-            let blocks: Vec<_> = component.iter().map(|&rank| members[rank]).collect();
-            let header = blocks[0];
-            self.order.push(Item::Block(header));
-            if blocks.len() > 1 || self.graph.contains_edge(header, header) {
-                self.arrange(&blocks[1..], depth + 1)?;
-                self.order.push(Item::Latch(header));
-            }
-        }
-        Ok(())
+        Ok(Self { blocks, numbers, order: order(&graph)?, graph })
     }
 
     /// For each block, the nearest other one that every path to a `ret` goes through.
@@ -109,4 +78,42 @@ impl<'m> Layout<'m> {
         }
         false
     }
+}
+
+/// The blocks that block 0 can reach, and their latches.
+pub(super) fn order(graph: &DiGraphMap<u32, ()>) -> Decoded<Vec<Item>> {
+    let mut search = DfsPostOrder::new(graph, 0);
+    let mut reachable: Vec<_> = std::iter::from_fn(|| search.next(graph)).collect();
+    reachable.reverse();
+    let mut order = Vec::new();
+    arrange(graph, &reachable, 0, &mut order).map(|()| order)
+}
+
+/// Appends `members`, which are in reverse post-order, with each cycle among them as a loop.
+fn arrange(
+    graph: &DiGraphMap<u32, ()>,
+    members: &[u32],
+    depth: u32,
+    order: &mut Vec<Item>,
+) -> Decoded<()> {
+    if depth > MAX_LOOP_DEPTH {
+        return Err(Unsupported(format!("a nest of more than {MAX_LOOP_DEPTH} loops")));
+    }
+    let ranks: FxHashMap<_, _> = members.iter().copied().zip(0usize..).collect();
+    let mut inner = DiGraphMap::<usize, ()>::new();
+    for (rank, &block) in members.iter().enumerate() {
+        inner.add_node(rank);
+        inner.extend(graph.neighbors(block).filter_map(|to| Some((rank, *ranks.get(&to)?))));
+    }
+    for mut component in kosaraju_scc(&inner).into_iter().rev() {
+        component.sort_unstable();
+        let blocks: Vec<_> = component.iter().map(|&rank| members[rank]).collect();
+        let header = blocks[0];
+        order.push(Item::Block(header));
+        if blocks.len() > 1 || graph.contains_edge(header, header) {
+            arrange(graph, &blocks[1..], depth + 1, order)?;
+            order.push(Item::Latch(header));
+        }
+    }
+    Ok(())
 }

@@ -1,36 +1,21 @@
 //! Where a kernel's LDS variables are.
-//!
-//! A variable that no pass has placed gets a slot of its own, so that an overrun is caught. Those
-//! that a pass has placed share one slot, laid out as they will be on the GPU.
 
 use lowering::Vendor;
 use lowering::ir::{Function, Module, Place, Space, Type, TypeKind, Value, ValueKind, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shape::{Decoded, Unsupported};
-use crate::sim::program::{LdsVariable, slot};
-
-/// The most LDS, over all slots, that a kernel may refer to.
-const MAX_TOTAL_BYTES: u64 = 16 << 20;
+use super::slots::Slots;
+use crate::sim::program::LdsVariable;
 
 pub(super) struct Lds<'m> {
-    pub slots: Vec<LdsVariable>,
-    pub placed_bytes: u64,
-    pub unplaced_bytes: u64,
+    pub slots: Slots,
     addresses: FxHashMap<Variable<'m>, u64>,
-    /// Where dynamic arrays without a place of their own start.
-    dynamic: Option<u64>,
 }
 
 impl<'m> Lds<'m> {
     pub(super) fn new(module: &'m Module, kernel: Function<'m>, vendor: Vendor) -> Self {
-        let mut lds = Self {
-            slots: vec![LdsVariable::default()],
-            placed_bytes: 0,
-            unplaced_bytes: 0,
-            addresses: FxHashMap::default(),
-            dynamic: None,
-        };
+        let mut lds = Self { slots: Slots::new(), addresses: FxHashMap::default() };
         let variables: Vec<_> =
             module.variables().filter(|variable| variable.space() == Some(Space::LDS)).collect();
         match vendor {
@@ -47,13 +32,11 @@ impl<'m> Lds<'m> {
         self.addresses.extend(variables.iter().filter_map(stated));
         if !self.addresses.is_empty() {
             let size = kernel.attributes(Place::Function).text("amdgpu-lds-size");
-            self.placed_bytes =
-                size.and_then(|size| size.split(',').next()?.trim().parse().ok()).unwrap_or(0);
-            self.slots[0] = self.placed_slot();
+            let bytes = size.and_then(|size| size.split(',').next()?.trim().parse().ok());
+            self.slots.place_from_zero(bytes.unwrap_or(0));
         }
     }
 
-    /// Code keeps 16-bit differences between these symbols, so they have to be neighbours.
     fn pack_placed(&mut self, variables: &[Variable<'m>], kernel: Function<'m>) {
         let mut placed: Vec<_> = variables
             .iter()
@@ -69,30 +52,14 @@ impl<'m> Lds<'m> {
                 && (is_common(variable) || kernels.is_empty() || kernels.contains(&kernel))
         });
         placed.sort_by_key(|variable| !is_common(variable));
-        let start = slot::start(self.slots.len());
-        for &variable in placed {
-            self.placed_bytes = self.placed_bytes.next_multiple_of(variable.alignment());
-            self.addresses.insert(variable, start + self.placed_bytes);
-            self.placed_bytes += variable.size().min(slot::MAX_BYTES);
-        }
         let alignment = variables
             .iter()
             .filter(|&&variable| is_dynamic(variable))
             .map(|variable| variable.alignment())
             .max();
-        self.placed_bytes = self.placed_bytes.next_multiple_of(alignment.unwrap_or(1));
-        self.dynamic = Some(start + self.placed_bytes);
-        self.slots.push(self.placed_slot());
-    }
-
-    fn placed_slot(&self) -> LdsVariable {
-        LdsVariable {
-            symbol: String::new(),
-            name: "the kernel's LDS".to_owned(),
-            static_bytes: self.placed_bytes,
-            element_size: 0,
-            is_dynamic: true,
-        }
+        let extents: Vec<_> = placed.iter().map(|it| (it.size(), it.alignment())).collect();
+        let addresses = self.slots.pack(&extents, alignment.unwrap_or(1));
+        self.addresses.extend(placed.into_iter().copied().zip(addresses));
     }
 
     pub(super) fn address_of(&mut self, variable: Variable<'m>) -> Decoded<u64> {
@@ -102,37 +69,18 @@ impl<'m> Lds<'m> {
                 variable.display_name()
             )));
         }
-        let is_dynamic = is_dynamic(variable);
-        if let Some(address) =
-            self.addresses.get(&variable).copied().or(self.dynamic.filter(|_| is_dynamic))
-        {
+        if let Some(&address) = self.addresses.get(&variable) {
             return Ok(address);
         }
-        let (name, static_bytes) = (format!("`{}`", variable.display_name()), variable.size());
-        if static_bytes >= slot::MAX_BYTES
-            || self.unplaced_bytes + static_bytes > MAX_TOTAL_BYTES
-            || self.slots.len() == slot::COUNT
-        {
-            let limits = format!(
-                "{} variables, {} bytes in one, {MAX_TOTAL_BYTES} in all",
-                slot::COUNT - 1,
-                slot::MAX_BYTES - 1
-            );
-            return Err(Unsupported(format!(
-                "the LDS variable {name}, past the limits of {limits}"
-            )));
-        }
-        let address = slot::start(self.slots.len());
-        self.slots.push(LdsVariable {
+        let address = self.slots.add(LdsVariable {
             symbol: variable.name(),
-            name,
-            static_bytes,
+            name: format!("`{}`", variable.display_name()),
+            static_bytes: variable.size(),
             element_size: element_size(variable.value_type()),
-            is_dynamic,
-        });
-        self.unplaced_bytes += static_bytes;
+            is_dynamic: is_dynamic(variable),
+            starts_zeroed: false,
+        })?;
         self.addresses.insert(variable, address);
-        self.dynamic = self.dynamic.or(is_dynamic.then_some(address));
         Ok(address)
     }
 }

@@ -6,9 +6,9 @@ use lowering::ir::{Type, TypeKind};
 const MAX_PARTS: u64 = 4096;
 
 /// What the decoder has no translation for, as a noun phrase.
-pub(super) struct Unsupported(pub String);
+pub(crate) struct Unsupported(pub String);
 
-pub(super) type Decoded<T> = Result<T, Unsupported>;
+pub(crate) type Decoded<T> = Result<T, Unsupported>;
 
 /// At most 64 bits of a value, and where they are when the value is in memory.
 #[derive(Clone, Copy)]

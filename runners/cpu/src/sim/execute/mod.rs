@@ -2,7 +2,9 @@
 
 mod access;
 mod atomics;
+mod barriers;
 mod collective;
+mod copies;
 mod grid;
 mod overlays;
 mod races;

@@ -20,6 +20,9 @@ impl Cpu<'_, '_> {
     ) -> Result<(), Stop> {
         if let MemoryId::Lds(slot) = memory.id {
             self.check_overlays(slot as usize, footprint.mask)?;
+            if self.common.copies.in_flight != 0 {
+                self.check_flights(slot, footprint, kind, row)?;
+            }
         }
         let values = self.wave.registers.get(row);
         let racy = self.checks.access(&check::Access {

@@ -9,7 +9,7 @@ use crate::check::{Event, Kind, MemoryId, Origin, Race, Taint};
 use crate::lanes::first_lane;
 use crate::machine::Allocation;
 use crate::memory::address::{self, Region};
-use crate::sim::program::{Access, Reach, Row};
+use crate::sim::program::{Access, Action, Reach, Row};
 
 /// The most characters in the story of how an undefined value was passed on.
 const MAX_STORY: usize = 600;
@@ -177,11 +177,16 @@ impl Cpu<'_, '_> {
 
     /// Adds what the race's author most likely overlooked.
     fn with_advice(&self, finding: Finding, race: Race) -> Finding {
+        let is_copy = |event: &Event| {
+            matches!(self.program.ops[event.site as usize].action, Action::Copies(_))
+        };
         if [race.own, race.other]
             .iter()
             .all(|event| !matches!(event.kind, Kind::Read | Kind::Write))
         {
             finding.adding("the atomics' scopes do not include both threads")
+        } else if [race.own, race.other].iter().any(is_copy) {
+            finding.adding("an asynchronous copy ends only when it is waited for")
         } else if self.checks.lacks_fence(race.memory.space()) {
             finding.adding(
                 "an `s_barrier` orders memory only after a release fence or a wait that covers it",

@@ -154,8 +154,15 @@ impl<'s, 'a> Cpu<'s, 'a> {
                     }
                     return Ok(());
                 }
+                Action::Exit => {
+                    self.exit();
+                    return Ok(());
+                }
 
-                Action::Barrier { .. } => {
+                Action::Copies(step) => self.copy_step(step, [a, b, c])?,
+                Action::Barrier { .. } | Action::NamedBarrier { .. } => {
+                    self.require_clean(b, "chooses a barrier by")?;
+                    self.require_clean(c, "counts a barrier's threads by")?;
                     self.require_clean(a, "votes at a barrier on")?;
                     self.forbid_bypass("the barrier")?;
                     self.strand.state = State::AtBarrier;
@@ -209,7 +216,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
             Special::GridSize(axis) => attempt.geometry.grid[axis].into(),
             Special::Wave => self.wave.index as u64,
             Special::DynamicLds => attempt.launch.dynamic_lds.into(),
-            Special::BarrierVotes => self.common.votes,
+            Special::BarrierVotes => self.wave.votes,
             Special::Clock => {
                 self.common.cycles += CYCLES_PER_READ;
                 self.common.cycles

@@ -8,9 +8,9 @@ use super::stack::Stack;
 use super::step::{Cpu, Stop};
 use super::strands::{State, Strand, Strands};
 use crate::arith::int::ones;
-use crate::lanes::{first_lane, lanes_where};
+use crate::lanes::first_lane;
 use crate::polls::Polls;
-use crate::sim::program::{Action, Program, Row};
+use crate::sim::program::Program;
 
 /// The backward jumps and calls in one slice.
 const FUEL: u32 = 128;
@@ -25,7 +25,7 @@ pub(super) enum Pause {
 }
 
 pub(super) struct Wave<'p> {
-    program: &'p Program,
+    pub program: &'p Program,
     pub index: usize,
     pub first_thread: u32,
     /// The lanes that are threads, and those of them that have not exited.
@@ -37,6 +37,8 @@ pub(super) struct Wave<'p> {
     pub stacks: Vec<Stack>,
     /// Lanes that have gone around the barrier at which others wait.
     pub bypassing: u64,
+    /// The threads that voted at its last barrier.
+    pub votes: u64,
     pub polls: Polls,
     /// Whether it has made a volatile or an atomic read in this slice.
     pub has_polled: bool,
@@ -59,6 +61,7 @@ impl<'p> Wave<'p> {
             registers,
             stacks: Vec::new(),
             bypassing: 0,
+            votes: 0,
             polls,
             has_polled: false,
         }
@@ -80,32 +83,6 @@ impl<'p> Wave<'p> {
     #[inline]
     pub(super) fn base(&self, strand: &Strand) -> u32 {
         strand.frames.last().map_or(self.program.passing_rows, |frame| frame.base)
-    }
-
-    /// The lanes that wait at a barrier which orders only fenced writes.
-    pub(super) fn lanes_that_need_fence(&self) -> u64 {
-        let needs_fence = |strand: &Strand| {
-            matches!(
-                self.program.ops[strand.pc as usize].action,
-                Action::Barrier { needs_fence: true }
-            )
-        };
-        if self.strands.at_barrier().any(needs_fence) { self.live } else { 0 }
-    }
-
-    /// Goes past the barrier that it waits at, and gives its votes.
-    pub(super) fn leave_barrier(&mut self) -> u64 {
-        let Some(strand) = self.strands.0.first() else { return 0 };
-        let row = self.program.ops[strand.pc as usize].inputs[0];
-        let votes = self.registers.get(row.resolve(self.base(strand)));
-        let count = if row == Row::ZERO {
-            0
-        } else {
-            lanes_where(strand.mask, |lane| votes[lane] != 0).count_ones()
-        };
-        let strand = &mut self.strands.0[0];
-        (strand.pc, strand.state, self.bypassing) = (strand.pc + 1, State::Ready, 0);
-        count.into()
     }
 
     /// `None` once it has exited.
@@ -177,6 +154,7 @@ impl Cpu<'_, '_> {
         match &self.wave.strands.0[..] {
             [] => Ok(Pause::Exited),
             [_] => Ok(Pause::AtBarrier),
+            _ if self.wave.may_arrive_apart() => Ok(Pause::AtBarrier),
             [first, second, ..] => {
                 let (first, second) = if first.mask.trailing_zeros() < second.mask.trailing_zeros()
                 {

@@ -1,8 +1,10 @@
 //! One workgroup: its LDS, its waves' turns, and its barriers.
 
 use itertools::Itertools;
-use results::Finding;
+use results::{Cause, Finding};
 
+use super::barriers::Barriers;
+use super::copies::Copies;
 use super::grid::Grid;
 use super::overlays::Tenancy;
 use super::step::{Cpu, Stop};
@@ -22,13 +24,13 @@ const MOST_SAMPLED_WAITS: u32 = 256;
 pub(super) struct Common {
     pub ordinal: u64,
     pub id: [u32; 3],
-    pub votes: u64,
     /// What a kernel's clock reads.
     pub cycles: u64,
     /// Whether this round has done something that another workgroup or wave may wait for.
     pub has_progressed: bool,
     /// By slot, if a plan is being checked.
     pub tenancies: Vec<Tenancy>,
+    pub copies: Copies,
 }
 
 pub(super) struct Workgroup<'a> {
@@ -38,6 +40,7 @@ pub(super) struct Workgroup<'a> {
     waves: Vec<Wave<'a>>,
     order: Vec<usize>,
     common: Common,
+    barriers: Barriers,
     checks: WorkgroupChecker<'a>,
     waits: u32,
 }
@@ -57,13 +60,14 @@ impl<'a> Workgroup<'a> {
         let waves = (0..grid.thread_ids.len())
             .map(|index| Wave::new(grid.program, index, attempt.geometry.threads))
             .collect();
-        let (common, checks) = (Common::default(), WorkgroupChecker::new(attempt.checker));
-        Ok(Self { grid, lds, waves, order: Vec::new(), common, checks, waits: 0 })
+        let ((common, barriers), checks) =
+            (Default::default(), WorkgroupChecker::new(attempt.checker));
+        Ok(Self { grid, lds, waves, order: Vec::new(), common, barriers, checks, waits: 0 })
     }
 
     /// Gives each wave a slice. `None` if the workgroup can go straight on.
     fn round(&mut self) -> Result<Option<Turn>, Stop> {
-        let (mut is_busy, mut is_polling, mut at_barrier) = (false, false, false);
+        let (mut is_busy, mut is_polling, mut resting) = (false, false, 0);
         self.common.has_progressed = false;
         for &index in &self.order {
             let wave = &mut self.waves[index];
@@ -71,23 +75,28 @@ impl<'a> Workgroup<'a> {
                 .run_slice()?
             {
                 Pause::Exited => {}
-                Pause::AtBarrier => at_barrier = true,
+                Pause::AtBarrier => resting |= 1 << index,
                 Pause::Polling => is_polling = true,
                 Pause::Preempted => is_busy = true,
             }
         }
-        Ok(match (is_busy, is_polling, at_barrier) {
-            (false, false, false) => Some(Turn::Finished),
-            (false, false, true) => self.release_barrier().map(|()| None)?,
+        if resting != 0 && self.barriers.settle(resting, &mut self.waves, &mut self.checks)? {
+            return Ok(None);
+        }
+        Ok(match (is_busy, is_polling, resting) {
+            (false, false, 0) => Some(Turn::Finished),
+            (false, false, _) => return Err(self.deadlock().into()),
             (false, true, _) if !self.common.has_progressed => Some(Turn::Waiting),
             _ => None,
         })
     }
 
-    fn release_barrier(&mut self) -> Result<(), Finding> {
-        self.checks.barrier(|wave| self.waves[wave].lanes_that_need_fence())?;
-        self.common.votes = self.waves.iter_mut().map(Wave::leave_barrier).sum();
-        Ok(())
+    fn deadlock(&self) -> Finding {
+        let waves = schedule::Workgroup::whereabouts(self);
+        let thread = self.grid.attempt.geometry.describe_thread(self.common.ordinal, 0);
+        Cause::Barrier.because(format!(
+            "no barrier gets all the threads that it counts, in the workgroup of {thread}: {waves}"
+        ))
     }
 
     fn rounds(&mut self) -> Result<Turn, Stop> {
@@ -103,11 +112,19 @@ impl schedule::Workgroup for Workgroup<'_> {
         let ordinal = attempt.checker.workgroup_after(started);
         self.checks.start(ordinal);
         self.lds.iter_mut().for_each(Allocation::reset);
+        for (memory, _) in
+            self.lds.iter().zip(&self.grid.program.lds).filter(|it| it.1.starts_zeroed)
+        {
+            for offset in (0..memory.object.len).step_by(8) {
+                memory.object.store.write(offset, 8, 0);
+                memory.object.store.set_undefined(offset, 8, 0);
+            }
+        }
         self.waves.iter_mut().for_each(Wave::restart);
         self.order = wave_order(attempt.options.seed, ordinal, self.waves.len());
         self.common =
             Common { ordinal, id: attempt.geometry.workgroup_id(ordinal), ..Common::default() };
-        self.waits = 0;
+        (self.barriers, self.waits) = (Barriers::default(), 0);
     }
 
     fn take_turn(&mut self) -> Result<Turn, Interrupt> {

@@ -7,6 +7,7 @@
 
 mod builder;
 mod disassembler;
+mod flags;
 mod function;
 mod global;
 mod instruction;

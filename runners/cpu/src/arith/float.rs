@@ -192,13 +192,13 @@ pub(crate) mod relation {
 /// Whether `a` stands to `b` in one of the [`relation`]s.
 #[inline]
 pub(crate) fn compare<F: Format>(a: u64, b: u64, relations: u64) -> bool {
-    let found = match F::decode(a).partial_cmp(&F::decode(b)) {
-        Some(Ordering::Equal) => relation::EQUAL,
-        Some(Ordering::Greater) => relation::GREATER,
-        Some(Ordering::Less) => relation::LESS,
-        None => relation::UNORDERED,
-    };
-    found & relations != 0
+    let (x, y) = (F::decode(a), F::decode(b));
+    let found = [(x == y, relation::EQUAL), (x > y, relation::GREATER), (x < y, relation::LESS)];
+    let holds = |(is_so, relation): (bool, u64)| is_so & (relation & relations != 0);
+    holds(found[0])
+        | holds(found[1])
+        | holds(found[2])
+        | holds((x.is_nan() | y.is_nan(), relation::UNORDERED))
 }
 
 /// The class of `a` as one bit, in the order that `llvm.is.fpclass` and AMD's `v_cmp_class` share:
@@ -225,12 +225,14 @@ pub(crate) enum OnNan {
 
 #[inline]
 fn extreme<F: Format>(a: u64, b: u64, wanted: Ordering, on_nan: OnNan) -> u64 {
-    let (x, y) = (F::widen(a), F::widen(b));
-    let first = if x.is_nan() || y.is_nan() {
-        x.is_nan() == (on_nan == OnNan::Propagate)
-    } else {
-        x.total_cmp(&y) == wanted
+    // Without branches, so that a loop over it vectorises.
+    let (x, y) = (F::decode(a), F::decode(b));
+    let (wins, ties) = match wanted {
+        Ordering::Less => (x < y, x.is_sign_negative()),
+        _ => (x > y, y.is_sign_negative()),
     };
+    let by_nan = if on_nan == OnNan::Propagate { x.is_nan() } else { y.is_nan() & !x.is_nan() };
+    let first = wins | (x == y) & ties | by_nan;
     if first { a } else { b }
 }
 

@@ -2,6 +2,7 @@
 
 #[allow(dead_code)]
 pub(crate) mod directed;
+pub(crate) mod dot;
 #[allow(dead_code)]
 pub(crate) mod encoding;
 pub(crate) mod float;

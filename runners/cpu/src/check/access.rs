@@ -3,7 +3,7 @@
 use lowering::ir::SyncScope;
 use results::AccessKind;
 
-use crate::lanes::MAX_LANES;
+use crate::lanes::{MAX_LANES, vectorised};
 
 /// The executor's number for an instruction.
 pub(crate) type Site = u32;
@@ -46,6 +46,10 @@ impl Spaces {
         Self { lds: space == Space::Lds, global: space == Space::Global }
     }
 
+    pub(crate) fn contains(self, space: Space) -> bool {
+        if space == Space::Lds { self.lds } else { self.global }
+    }
+
     pub(crate) fn iter(self) -> impl Iterator<Item = Space> {
         self.lds.then_some(Space::Lds).into_iter().chain(self.global.then_some(Space::Global))
     }
@@ -69,7 +73,7 @@ impl Order {
 
     /// The ordering as one space sees it: relaxed, unless it is among those that are ordered.
     pub(super) fn within(self, space: Space) -> Self {
-        let applies = self.spaces.iter().any(|ordered| ordered == space);
+        let applies = self.spaces.contains(space);
         Self { acquires: self.acquires && applies, releases: self.releases && applies, ..self }
     }
 }
@@ -147,7 +151,17 @@ impl<Offset: Copy + Into<u64>> Footprint<'_, Offset> {
             let repeats = offsets.get(1).is_some_and(|&next| next.into() == offset);
             let stride = if repeats { 0 } else { size };
             let follows = |&(at, &next): &(u64, &Offset)| next.into() == offset + at * stride;
-            let count = (0..).zip(offsets).take_while(follows).count();
+            let is_whole = offsets.len() > 2
+                && offsets[offsets.len() - 1].into()
+                    == offset + (offsets.len() as u64 - 1) * stride
+                && vectorised(
+                    #[inline(always)]
+                    || (0..).zip(offsets).fold(true, |all, pair| all & follows(&pair)),
+                );
+            let count = match is_whole {
+                true => offsets.len(),
+                false => (0..).zip(offsets).take_while(follows).count(),
+            };
             rest &= !(u64::MAX >> (MAX_LANES - count) << lane);
             Some(Segment { lane, count, offset, size, stride })
         })

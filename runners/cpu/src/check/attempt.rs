@@ -1,9 +1,10 @@
 //! What every workgroup's checks share during one attempt at a launch.
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, OnceLock};
 
-use super::detail::Detail;
+use super::detail::{Detail, Refinement};
+use super::guards::Guards;
 use super::suspects::Suspects;
 
 /// A launch, as far as the checker cares.
@@ -34,4 +35,7 @@ pub(super) struct Attempt<'a> {
     pub new_suspects: Mutex<Suspects>,
     /// Whether an atomic or part of a wave has made an order that only the graph can follow.
     pub has_synchronised: AtomicBool,
+    /// What a workgroup found to be needed as it ended.
+    pub late_refinement: OnceLock<Refinement>,
+    pub guards: Mutex<Guards>,
 }

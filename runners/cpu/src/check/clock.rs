@@ -8,6 +8,9 @@ use super::access::{Space, Spaces};
 /// A count of a workgroup's synchronisations, from 1.
 pub(crate) type Time = u32;
 
+/// The time after it has to fit too, as a bound.
+const LAST_TIME: Time = Time::MAX - 1;
+
 /// What one wave has done in one space.
 #[derive(Clone, Copy, Default)]
 pub(super) struct WaveClock {
@@ -25,7 +28,6 @@ pub(super) struct WaveClock {
 
 pub(super) struct Clock {
     pub now: Time,
-    last: Time,
     /// Reads before this time are ordered for the whole workgroup.
     pub barrier: Time,
     /// By space: all accesses before this time are.
@@ -35,9 +37,9 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    pub(super) fn new(waves: usize, last: Time) -> Self {
+    pub(super) fn new(waves: usize) -> Self {
         let waves = [(); 2].map(|()| vec![WaveClock::default(); waves]);
-        Self { now: 1, last, barrier: 0, settled: [0; 2], waves }
+        Self { now: 1, barrier: 0, settled: [0; 2], waves }
     }
 
     pub(super) fn restart(&mut self) {
@@ -47,11 +49,9 @@ impl Clock {
 
     /// Starts a new time, and gives it.
     pub(super) fn tick(&mut self) -> Result<Time, Finding> {
-        if self.now == self.last {
-            return Err(Cause::Unsupported.because(format!(
-                "a workgroup synchronises more than {} times, which is all that can be checked in a grid of this size",
-                self.now
-            )));
+        if self.now == LAST_TIME {
+            let what = format!("a workgroup synchronises more than {LAST_TIME} times");
+            return Err(Cause::Unsupported.because(what));
         }
         self.now += 1;
         Ok(self.now)

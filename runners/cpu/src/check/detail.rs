@@ -40,7 +40,7 @@ pub(crate) enum Refinement {
     KeepHistories(MemoryId, u64),
     /// Build the happens-before graph of this space.
     FollowOrder(Space),
-    /// Run the workgroups in both orders.
+    /// Run the workgroups, and their waves, in both orders.
     VaryOrder,
 }
 

@@ -270,7 +270,7 @@ impl Judge<'_> {
         let thread = self.attempt.shape.actor(self.own.wave.into(), lane);
         let unknown = observers.unknown_lanes(&lock(graph), thread, self.is_volatile, earlier);
         if unknown != earlier.lanes
-            && distance == SyncScope::Device
+            && distance > SyncScope::Wave
             && !self.attempt.detail.varies_order
         {
             return Err(Refinement::VaryOrder);

@@ -10,9 +10,8 @@ use rustc_hash::FxHashMap;
 use super::access::MemoryId;
 use super::attempt::{Attempt, Shape};
 use super::detail::{Detail, Interrupt};
+use super::global::SharedShadow;
 use super::ordering::Graph;
-use super::screen::Layout;
-use super::shadow::GlobalShadow;
 use super::suspects::Suspects;
 use crate::lock;
 
@@ -31,13 +30,13 @@ pub(crate) fn run_checked(
     shape: Shape,
     mut attempt: impl FnMut(&Checker<'_>) -> Result<(), Interrupt>,
 ) -> Result<(), Finding> {
-    let workgroups = u32::try_from(shape.workgroups).map_err(|_| {
-        Cause::Unsupported
-            .because(format!("{} workgroups are more than can be checked", shape.workgroups))
-    })?;
+    if u32::try_from(shape.workgroups).is_err() {
+        let what = format!("{} workgroups are more than can be checked", shape.workgroups);
+        return Err(Cause::Unsupported.because(what));
+    }
     let (mut suspects, mut is_replay, mut has_reversed) = (Suspects::default(), false, false);
     loop {
-        let is_reversed = detail.varies_order && workgroups > 1 && !has_reversed;
+        let is_reversed = detail.varies_order && !has_reversed;
         let checker = Checker {
             attempt: Attempt {
                 shape,
@@ -45,8 +44,9 @@ pub(crate) fn run_checked(
                 suspects: &suspects,
                 new_suspects: Mutex::default(),
                 has_synchronised: false.into(),
+                late_refinement: OnceLock::new(),
+                guards: Mutex::default(),
             },
-            layout: Layout::new(workgroups, shape.wave_size),
             is_replay: std::mem::replace(&mut is_replay, true),
             is_reversed,
             shadows: Mutex::default(),
@@ -54,7 +54,17 @@ pub(crate) fn run_checked(
             deferred: OnceLock::new(),
             turns_deferred: 0.into(),
         };
-        let outcome = attempt(&checker);
+        let outcome = match (attempt(&checker), checker.attempt.late_refinement.get()) {
+            (Err(Interrupt::Finding(finding)), _) if is_final(&finding) => {
+                return Err(checker
+                    .deferred
+                    .into_inner()
+                    .filter(|_| finding.cause != Cause::Race)
+                    .unwrap_or(finding));
+            }
+            (_, Some(&refinement)) => Err(refinement.into()),
+            (outcome, None) => outcome,
+        };
         let new_suspects = std::mem::take(&mut *lock(&checker.attempt.new_suspects));
         let finding = match outcome {
             Err(Interrupt::Replay(refinement)) => {
@@ -63,15 +73,10 @@ pub(crate) fn run_checked(
                 suspects = Suspects::default();
                 continue;
             }
-            Err(Interrupt::Finding(finding)) if finding.cause == Cause::Race => {
-                return Err(finding);
-            }
             Err(Interrupt::Finding(finding)) => checker.deferred.into_inner().or(Some(finding)),
-            Ok(()) => checker.deferred.into_inner(),
+            Ok(()) => checker.deferred.into_inner().or(lock(&checker.attempt.guards).verdict()),
         };
-        // A race would explain any other finding, but after a timeout there is no time to look.
-        let is_late = finding.as_ref().is_some_and(|finding| finding.cause == Cause::Timeout);
-        if !is_late && suspects.absorb(new_suspects) {
+        if suspects.absorb(new_suspects) {
             continue;
         }
         match finding {
@@ -82,15 +87,19 @@ pub(crate) fn run_checked(
     }
 }
 
+/// A race would explain any other finding, but after a timeout there is no time to look for one.
+fn is_final(finding: &Finding) -> bool {
+    matches!(finding.cause, Cause::Race | Cause::Timeout)
+}
+
 /// The checks of one attempt at a launch.
 pub(crate) struct Checker<'a> {
     pub(super) attempt: Attempt<'a>,
-    pub(super) layout: Layout,
     /// The order of accesses to global memory. Each workgroup has its own graph for LDS.
     pub(super) graph: Mutex<Graph>,
     is_replay: bool,
     is_reversed: bool,
-    shadows: Mutex<FxHashMap<MemoryId, Arc<GlobalShadow>>>,
+    shadows: Mutex<FxHashMap<MemoryId, Arc<SharedShadow>>>,
     deferred: OnceLock<Finding>,
     turns_deferred: AtomicU32,
 }
@@ -104,6 +113,11 @@ impl Checker<'_> {
     /// Whether the workgroups must all run on one CPU thread, so that their order is known.
     pub(crate) fn is_serial(&self) -> bool {
         self.attempt.detail.varies_order || !self.attempt.suspects.is_empty()
+    }
+
+    /// Whether each workgroup's waves should take their turns in the opposite order.
+    pub(crate) fn is_reversed(&self) -> bool {
+        self.is_reversed
     }
 
     /// The ordinal of the workgroup to start, when `started` others have.
@@ -128,9 +142,9 @@ impl Checker<'_> {
         self.deferred.get().filter(is_due).cloned().map_or(Ok(()), Err)
     }
 
-    pub(super) fn shadow(&self, memory: MemoryId, len: u64) -> Arc<GlobalShadow> {
+    pub(super) fn shadow(&self, memory: MemoryId, len: u64) -> Arc<SharedShadow> {
         let detail = || self.attempt.detail.objects.get(&memory).cloned().unwrap_or_default();
-        let new = || Arc::new(GlobalShadow::new(detail(), len));
+        let new = || Arc::new(SharedShadow::new(detail(), len));
         lock(&self.shadows).entry(memory).or_insert_with(new).clone()
     }
 }

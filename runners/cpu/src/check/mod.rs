@@ -22,7 +22,8 @@
 //!    that starts afresh at each barrier. Such an access costs one step for the whole wave.
 //! 2. The **screen** keeps one word for each element, or for each contiguous run of them. The word
 //!    says whether the accesses that are still unordered came from several threads, and whether
-//!    they conflict. It never misses a conflict, but it knows no instructions and no values.
+//!    they conflict. It never misses a conflict, but it knows no instructions and no values. Each
+//!    workgroup has its own words, and leaves three bits for each global byte when it ends.
 //! 3. A **history** lists each access to an element, and gives the verdict. Unordered stores of
 //!    one value are no race, and a thread may read its own store back among them.
 //!
@@ -40,14 +41,17 @@
 //! write came first, the executor is told at the read, and marks the value with a [`Taint`]. If the
 //! write came second, the value is long gone. The read is then noted as a suspect, and the launch
 //! is replayed on one CPU thread, so that it takes the same course and the read can be tainted.
+//! The executor decides what counts as a use; `guards` helps it to excuse a look before an atomic.
 //!
-//! Which of two workgroups gets a lock first decides which accesses are ordered. A launch whose
-//! workgroups order their accesses through atomics therefore runs twice, in opposite orders.
+//! Which of two threads gets a lock first decides which accesses are ordered. A launch whose waves
+//! or workgroups order their accesses through atomics therefore runs twice, in opposite orders.
 
 mod access;
 mod attempt;
 mod clock;
 mod detail;
+mod global;
+mod guards;
 mod history;
 mod launch;
 mod ordering;
@@ -55,6 +59,8 @@ mod screen;
 mod shadow;
 mod suspects;
 mod taint;
+#[cfg(test)]
+mod tests;
 mod workgroup;
 
 pub(crate) use access::{

@@ -10,6 +10,8 @@ pub(crate) enum Origin {
     /// An `undef` or `poison` operand.
     #[default]
     Literal,
+    /// An operation whose result is poison, as messages call it.
+    Poison(&'static str),
     /// A local variable that was never set.
     Variable,
     /// A shuffle from a lane that did not take part.
@@ -27,7 +29,7 @@ impl Origin {
     fn rank(self) -> u8 {
         match self {
             Self::Literal => 0,
-            Self::Variable | Self::InactiveLane | Self::Memory { .. } => 1,
+            Self::Variable | Self::Poison(_) | Self::InactiveLane | Self::Memory { .. } => 1,
             Self::Race(race) if race.other.kind != Kind::Write => 2,
             Self::Race(_) => 3,
             Self::Unsampled => 4,

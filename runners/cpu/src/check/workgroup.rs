@@ -1,18 +1,21 @@
 //! What an executor calls while it runs one workgroup.
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex};
 
 use results::{Cause, Finding};
 use rustc_hash::FxHashMap;
 
-use super::access::{Access, Kind, MemoryId, Order, Space, Spaces};
+use super::access::{Access, Kind, MemoryId, Order, Site, Space, Spaces};
 use super::clock::{Clock, Time};
 use super::detail::{Interrupt, Refinement};
+use super::global::GlobalShadow;
+use super::guards::LatestReads;
 use super::history::{Judge, RacyLane};
 use super::launch::Checker;
 use super::ordering::{Fact, Graph, MAX_NODES, Observers, WaveAccess};
-use super::shadow::{GlobalShadow, LdsShadow};
+use super::screen::Screen;
+use super::shadow::LdsShadow;
 use crate::lanes::lanes;
 use crate::lock;
 
@@ -22,15 +25,23 @@ use crate::lock;
 /// [`Self::acquire_from`] if it reads, [`Self::access`], and [`Self::release_into`] if it writes.
 pub(crate) struct WorkgroupChecker<'a> {
     checker: &'a Checker<'a>,
+    checks_races: bool,
     ordinal: u32,
     clock: Clock,
     /// Whether any of its threads has released.
     has_released: bool,
     lds: Vec<LdsShadow>,
-    globals: FxHashMap<MemoryId, Arc<GlobalShadow>>,
+    globals: FxHashMap<MemoryId, GlobalShadow>,
+    latest_reads: LatestReads,
     /// By space, if its order is being followed.
     observers: [Option<Observers>; 2],
     lds_graph: Mutex<Graph>,
+}
+
+impl Drop for WorkgroupChecker<'_> {
+    fn drop(&mut self) {
+        self.end();
+    }
 }
 
 impl<'a> WorkgroupChecker<'a> {
@@ -39,11 +50,13 @@ impl<'a> WorkgroupChecker<'a> {
         let waves = shape.threads.div_ceil(shape.wave_size) as usize;
         Self {
             checker,
+            checks_races: shape.checks_races,
             ordinal: 0,
-            clock: Clock::new(waves, checker.layout.last_time()),
+            clock: Clock::new(waves),
             has_released: false,
             lds: Vec::new(),
             globals: FxHashMap::default(),
+            latest_reads: LatestReads::default(),
             observers: [None, None],
             lds_graph: Mutex::default(),
         }
@@ -51,6 +64,8 @@ impl<'a> WorkgroupChecker<'a> {
 
     /// Becomes the workgroup with that ordinal.
     pub(crate) fn start(&mut self, ordinal: u64) {
+        self.end();
+        self.latest_reads.clear();
         let attempt = &self.checker.attempt;
         (self.ordinal, self.has_released) = (ordinal as u32, false);
         self.clock.restart();
@@ -74,42 +89,61 @@ impl<'a> WorkgroupChecker<'a> {
         self.settled(space) < self.clock.barrier
     }
 
+    /// Whether atomics are being followed, so that it matters in which order a wave's lanes make one.
+    pub(crate) fn follows_order(&self) -> bool {
+        self.observers.iter().any(Option::is_some)
+    }
+
     /// Records an access, and gives the lanes in which it races.
     #[inline]
     pub(crate) fn access<Offset: Copy + Into<u64>>(
         &mut self,
         access: &Access<'_, Offset>,
     ) -> Result<Vec<RacyLane>, Interrupt> {
-        let (&Access { wave, kind, memory, len, .. }, checker) = (access, self.checker);
-        if kind.writes() {
-            self.clock.write(wave, access.footprint.mask, memory.space())?;
-        }
-        let is_recorded = match memory {
-            _ if !checker.attempt.shape.checks_races => Some(false),
-            MemoryId::Stack(_) => Some(false),
-            MemoryId::Lds(index) => {
-                let (now, settled) = (self.clock.now, self.settled(Space::Lds));
-                self.lds_shadow(index).admit(kind, now, settled)
-            }
-            MemoryId::Global(_) => self
-                .globals
-                .entry(memory)
-                .or_insert_with(|| checker.shadow(memory, len))
-                .admit(kind),
-        };
-        match is_recorded.ok_or(Refinement::ScreenAll(memory))? {
+        let &Access { wave, kind, memory, len, footprint, .. } = access;
+        match self.admit((wave, footprint.mask), kind, memory, len)? {
             true => Ok(self.record(access)?),
             false => Ok(Vec::new()),
         }
     }
 
-    #[inline]
-    fn lds_shadow(&mut self, index: u32) -> &mut LdsShadow {
-        for next in self.lds.len() as u32..=index {
+    /// Deals with an access if that needs no offsets. Otherwise it gives true, and
+    /// [`Self::access`] has to follow.
+    #[inline(always)]
+    pub(crate) fn admit(
+        &mut self,
+        (wave, mask): (usize, u64),
+        kind: Kind,
+        memory: MemoryId,
+        len: u64,
+    ) -> Result<bool, Interrupt> {
+        if kind.writes() {
+            self.clock.write(wave, mask, memory.space())?;
+        }
+        let is_recorded = match memory {
+            _ if !self.checks_races => Some(false),
+            MemoryId::Stack(_) => Some(false),
+            MemoryId::Lds(index) => {
+                let (now, settled) = (self.clock.now, self.settled(Space::Lds));
+                if index as usize >= self.lds.len() {
+                    self.add_lds_shadows(index);
+                }
+                self.lds[index as usize].admit(kind, now, settled)
+            }
+            MemoryId::Global(_) => {
+                let shared = || GlobalShadow::new(memory, self.checker.shadow(memory, len));
+                self.globals.entry(memory).or_insert_with(shared).admit(kind)
+            }
+        };
+        Ok(is_recorded.ok_or(Refinement::ScreenAll(memory))?)
+    }
+
+    #[cold]
+    fn add_lds_shadows(&mut self, last: u32) {
+        for next in self.lds.len() as u32..=last {
             let detail = self.checker.attempt.detail.objects.get(&MemoryId::Lds(next));
             self.lds.push(LdsShadow::new(&detail.cloned().unwrap_or_default()));
         }
-        &mut self.lds[index as usize]
     }
 
     fn record<Offset: Copy + Into<u64>>(
@@ -118,9 +152,13 @@ impl<'a> WorkgroupChecker<'a> {
     ) -> Result<Vec<RacyLane>, Refinement> {
         let Access { wave, site, kind, is_volatile, memory, len, footprint, stored } = *access;
         let (space, own) = (memory.space(), self.wave_access(wave, footprint.mask));
-        let graph = [&self.lds_graph, &self.checker.graph][space as usize];
+        let (attempt, graph) =
+            (&self.checker.attempt, [&self.lds_graph, &self.checker.graph][space as usize]);
+        if let Some(&refinement) = attempt.late_refinement.get() {
+            return Err(refinement);
+        }
         let mut judge = Judge {
-            attempt: &self.checker.attempt,
+            attempt,
             clock: &self.clock,
             order: self.observers[space as usize].as_mut().map(|observers| (observers, graph)),
             own,
@@ -132,20 +170,42 @@ impl<'a> WorkgroupChecker<'a> {
             racy: Vec::new(),
         };
         let times = [own.time, self.clock.settled[space as usize], judge.synchronised()];
-        let screen = self.checker.layout.screen((self.ordinal, wave, kind), times);
-        match memory {
-            MemoryId::Lds(index) => {
-                self.lds[index as usize].record(&mut judge, &screen, footprint.segments(), len)?
-            }
-            _ => self.globals[&memory].record(&mut judge, &screen, footprint.segments())?,
+        let screen = Screen::new((wave, attempt.shape.wave_size), kind, times);
+        let keeps_histories = if let MemoryId::Lds(index) = memory {
+            let shadow = &mut self.lds[index as usize];
+            shadow.record(&mut judge, &screen, footprint.segments(), len)?;
+            shadow.keeps_histories()
+        } else if let Some(shadow) = self.globals.get_mut(&memory) {
+            shadow.record(&mut judge, &screen, footprint.segments())?;
+            shadow.keeps_histories()
+        } else {
+            false
+        };
+        if keeps_histories {
+            self.latest_reads.note(access, &attempt.guards);
         }
         Ok(judge.racy)
+    }
+
+    /// A thread branches on a read that races only with atomics. That is no finding if the
+    /// instruction turns out to guard an atomic of the location that it reads.
+    pub(crate) fn report_unless_guard(&self, read: Site, finding: impl FnOnce() -> Finding) {
+        lock(&self.checker.attempt.guards).doubt(read, finding);
+    }
+
+    fn end(&mut self) {
+        for shadow in self.globals.values_mut() {
+            if let Err(refinement) = shadow.end_workgroup() {
+                self.checker.attempt.late_refinement.get_or_init(|| refinement);
+            }
+        }
     }
 
     /// The workgroup passes a barrier. For each wave, `needs_fence` gives the lanes whose writes
     /// the barrier orders only if a release has followed them.
     pub(crate) fn barrier(&mut self, needs_fence: impl Fn(usize) -> u64) -> Result<(), Finding> {
         self.clock.pass_barrier(needs_fence)?;
+        self.latest_reads.clear();
         self.in_graphs(Spaces::ALL, 0, |observers, graph, _| observers.barrier(graph))
     }
 
@@ -250,7 +310,7 @@ impl<'a> WorkgroupChecker<'a> {
         if order.releases {
             self.has_released = true;
             self.clock.release(wave, mask, order.scope, order.spaces);
-            if self.observers.iter().any(Option::is_some) {
+            if self.follows_order() {
                 self.clock.tick()?;
             }
         }

@@ -9,6 +9,7 @@ use bytemuck::Zeroable;
 use results::{Cause, Finding};
 
 use crate::arith::int::ones;
+use crate::lanes::{Lane, MAX_LANES, for_lanes};
 
 /// What undefined memory holds: far from any small number, and a NaN as a float.
 pub(crate) const POISON: u32 = 0xffba_dbad;
@@ -148,6 +149,100 @@ impl Store {
         write(self.values(), offset, size, value, self.concurrent);
     }
 
+    /// Reads neighbouring numbers of `size` bytes.
+    #[inline(always)]
+    pub(crate) fn read_run<T: Lane>(&self, offset: u64, size: u32, numbers: &mut [T]) {
+        let (words, load) =
+            (&self.values()[(offset / 4) as usize..], |it: &AtomicU32| it.load(Relaxed));
+        match (offset % 4, size) {
+            (0, 4) => {
+                zip(numbers, words).for_each(|(to, word)| *to = T::truncate(load(word).into()))
+            }
+            (0, 8) => zip(numbers, words.as_chunks().0).for_each(|(to, [low, high])| {
+                *to = T::truncate(u64::from(load(low)) | u64::from(load(high)) << 32);
+            }),
+            _ => zip(numbers, 0..).for_each(|(to, at)| {
+                *to = T::truncate(read(words, offset % 4 + at * u64::from(size), size));
+            }),
+        }
+    }
+
+    /// Writes neighbouring numbers of `size` bytes, and makes them defined.
+    pub(crate) fn write_run<T: Lane>(&self, offset: u64, size: u32, numbers: &[T]) {
+        let (first, len) = ((offset / 4) as usize, numbers.len() * size as usize);
+        if !offset.is_multiple_of(4) || !len.is_multiple_of(4) {
+            for (&number, offset) in zip(numbers, (offset..).step_by(size as usize)) {
+                self.write(offset, size, number.into());
+                self.set_undefined(offset, size, 0);
+            }
+            return;
+        }
+        let (words, store) =
+            (&self.values()[first..], |it: &AtomicU32, new| it.store(new as u32, Relaxed));
+        match size {
+            4 => zip(words, numbers).for_each(|(word, &number)| store(word, number.into())),
+            8 => zip(words.as_chunks().0, numbers).for_each(|([low, high], &number)| {
+                store(low, number.into());
+                store(high, number.into() >> 32);
+            }),
+            _ => zip(words, numbers.chunks_exact(4 / size as usize)).for_each(|(word, parts)| {
+                let join =
+                    |high: u64, &low: &T| high << (8 * size) | low.into() & ones::<u64>(8 * size);
+                store(word, parts.iter().rev().fold(0, join));
+            }),
+        }
+        if let Some(marks) = self.marks() {
+            marks[first..][..len / 4].iter().for_each(|mark| store(mark, self.unmarked));
+        }
+    }
+
+    /// Reads a number for each lane of `mask`, and says whether any has an undefined bit.
+    #[inline(always)]
+    pub(crate) fn gather<T: Lane>(
+        &self,
+        mask: u64,
+        offsets: &[u64; MAX_LANES],
+        size: u32,
+        numbers: &mut [T; MAX_LANES],
+    ) -> bool {
+        let (values, mut undefined) = (self.values(), 0);
+        with_size(size, |size| {
+            for_lanes(mask, |lane| numbers[lane] = T::truncate(read(values, offsets[lane], size)));
+            if let Some(marks) = self.marks() {
+                let defined = self.unmarked & ones::<u64>(8 * size);
+                for_lanes(mask, |lane| undefined |= read(marks, offsets[lane], size) ^ defined);
+            }
+        });
+        undefined != 0
+    }
+
+    /// Writes a number for each lane of `mask`, and makes it defined.
+    pub(crate) fn scatter(
+        &self,
+        mask: u64,
+        offsets: &[u64; MAX_LANES],
+        size: u32,
+        numbers: &[u64; MAX_LANES],
+    ) {
+        let (values, concurrent, defined) = (self.values(), self.concurrent, self.unmarked);
+        with_size(size, |size| {
+            for_lanes(mask, |lane| write(values, offsets[lane], size, numbers[lane], concurrent));
+            if let Some(marks) = self.marks() {
+                for_lanes(mask, |lane| write(marks, offsets[lane], size, defined, concurrent));
+            }
+        });
+    }
+
+    /// Whether the words that hold these bytes have no undefined bit.
+    #[inline]
+    pub(crate) fn is_defined(&self, bytes: Range<u64>) -> bool {
+        let (words, defined) =
+            ((bytes.start / 4) as usize..bytes.end.div_ceil(4) as usize, self.unmarked as u32);
+        self.marks().is_none_or(|marks| {
+            marks[words].iter().fold(0, |all, mark| all | mark.load(Relaxed) ^ defined) == 0
+        })
+    }
+
     /// Whether any bit is, or ever was, undefined.
     #[inline]
     pub(crate) fn may_be_undefined(&self) -> bool {
@@ -182,6 +277,12 @@ impl Store {
             .flat_map(|(start, _)| start..start + 4)
             .filter(move |offset| bytes.contains(offset) && self.undefined(*offset, 1) != 0)
     }
+}
+
+/// Calls `body` with a size that the compiler can see, in the common case.
+#[inline(always)]
+fn with_size(size: u32, mut body: impl FnMut(u32)) {
+    if size == 4 { body(4) } else { body(size) }
 }
 
 #[inline(always)]

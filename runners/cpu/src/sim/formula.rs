@@ -1,38 +1,64 @@
 //! Pure functions of up to four rows, each compiled to a loop over lanes.
 
-use crate::lanes::{MAX_LANES, for_lanes};
+use crate::lanes::{HALF, Lane, MAX_LANES, for_widest_vectors, halves};
 
 /// One number for each lane.
 pub(crate) type Lanes = [u64; MAX_LANES];
 
-/// A function of four inputs and an immediate, for one lane and for a set of lanes.
+/// Computes at least the lanes of a mask from four rows and an immediate.
+type OverRows<T> = fn(&mut [T; MAX_LANES], &[&[T; MAX_LANES]; 4], u64, u64);
+
+/// A function of four inputs and an immediate: for one lane, for rows whose inputs and results all
+/// fit in 32 bits, and for any rows.
 #[derive(Clone, Copy)]
 pub(crate) struct Formula {
     pub one: fn([u64; 4], u64) -> u64,
-    pub rows: fn(&mut Lanes, &[&Lanes; 4], u64, u64),
+    pub narrow: OverRows<u32>,
+    pub wide: OverRows<u64>,
 }
 
-/// Makes a [`Formula`] of `|[inputs], immediate| result`.
+/// Makes a [`Formula`] of `|[inputs], immediate| result`. Lanes that are not active may be computed
+/// too, so it has to end without a panic on any inputs.
 macro_rules! formula {
     (|$inputs:pat_param, $immediate:pat_param| $result:expr) => {
         $crate::sim::formula::Formula {
             one: |$inputs, $immediate| $result,
-            rows: |out, inputs, mask, $immediate| {
-                $crate::sim::formula::map_lanes(out, inputs, mask, |$inputs| $result)
-            },
+            narrow: $crate::sim::formula::formula!(@rows $inputs, $immediate, $result),
+            wide: $crate::sim::formula::formula!(@rows $inputs, $immediate, $result),
+        }
+    };
+    (@rows $inputs:pat_param, $immediate:pat_param, $result:expr) => {
+        |out, inputs, mask, immediate| {
+            $crate::sim::formula::map_lanes(
+                out,
+                inputs,
+                mask,
+                immediate,
+                #[inline(always)]
+                |$inputs: [u64; 4], $immediate: u64| $result,
+            )
         }
     };
 }
 pub(crate) use formula;
 
-#[inline(always)]
-pub(crate) fn map_lanes(
-    out: &mut Lanes,
-    &[a, b, c, d]: &[&Lanes; 4],
-    mask: u64,
-    result: impl Fn([u64; 4]) -> u64,
-) {
-    for_lanes(mask, |lane| out[lane] = result([a[lane], b[lane], c[lane], d[lane]]));
+for_widest_vectors! {
+    pub(crate) fn map_lanes<T: Lane, Result: Fn([u64; 4], u64) -> u64>(
+        out: &mut [T; MAX_LANES],
+        inputs: &[&[T; MAX_LANES]; 4],
+        mask: u64,
+        immediate: u64,
+        result: Result,
+    ) {
+        let [a, b, c, d] = *inputs;
+        for (first, _) in halves(mask) {
+            for lane in 0..HALF {
+                let at = first + lane;
+                let inputs = [a[at].into(), b[at].into(), c[at].into(), d[at].into()];
+                out[at] = T::truncate(result(inputs, immediate));
+            }
+        }
+    }
 }
 
 /// How undefined bits in a formula's inputs reach its result.
@@ -94,6 +120,7 @@ impl Computation {
         Self { spread, ..self }
     }
 
+    #[inline(always)]
     pub(crate) fn evaluate(&self, inputs: [u64; 4]) -> u64 {
         (self.formula.one)(inputs, self.immediate)
     }

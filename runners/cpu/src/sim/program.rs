@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use results::{Finding, Place};
 
-use super::formula::{Computation, Lanes};
+use super::formula::Computation;
 pub(crate) use crate::check::Order;
 use crate::check::Site;
 use crate::memory::address::{LDS_APERTURE, STACK_APERTURE};
@@ -21,8 +21,14 @@ pub(crate) type Pc = Site;
 pub(crate) struct Row(u32);
 
 impl Row {
-    const CONSTANT: u32 = 1 << 31;
+    /// The top two bits name the bank.
+    pub(crate) const BANKS: usize = 4;
     const IN_FRAME: u32 = 1 << 30;
+    const CONSTANT: u32 = 2 << 30;
+    const SCRATCH: u32 = 3 << 30;
+    pub(crate) const SCRATCH_ROWS: u32 = 48;
+    /// The scratch row that is kept for an operation's own use.
+    pub(crate) const TEMPORARY: Self = Self::scratch(0);
     /// The constant 0, which also stands where an operation has no input or no output.
     pub(crate) const ZERO: Self = Self::constant(0);
 
@@ -41,14 +47,32 @@ impl Row {
         Self(index)
     }
 
-    #[inline]
-    pub(crate) fn is_constant(self) -> bool {
-        self.0 & Self::CONSTANT != 0
+    /// A row for a value that is dead before any other lanes get to run, so that writing it need not
+    /// keep theirs.
+    pub(crate) const fn scratch(index: u32) -> Self {
+        Self(Self::SCRATCH | index)
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(crate) fn bits(self) -> u32 {
+        self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn bank(self) -> usize {
+        (self.0 / Self::IN_FRAME) as usize
+    }
+
+    pub(crate) fn is_constant(self) -> bool {
+        self.bank() == Self::constant(0).bank()
+    }
+
     pub(crate) fn is_in_frame(self) -> bool {
-        self.0 & Self::IN_FRAME != 0
+        self.bank() == Self::in_frame(0).bank()
+    }
+
+    pub(crate) fn is_scratch(self) -> bool {
+        self.bank() == Self::scratch(0).bank()
     }
 
     #[inline]
@@ -73,6 +97,7 @@ pub(crate) struct Op {
 /// What an operation does. Its inputs are listed in brackets.
 pub(crate) enum Action {
     Compute(Computation),
+    Checked(Box<Checked>),
     /// Makes `width` bits undefined: a local variable, or a literal `undef`.
     Undefine {
         width: u32,
@@ -157,7 +182,30 @@ pub(crate) enum Action {
     Reduce(Computation),
 }
 
+/// A computation whose result is undefined for some inputs.
+pub(crate) struct Checked {
+    pub computation: Computation,
+    /// Gives the bits that are.
+    pub spoilt: Computation,
+    /// What messages call the cause.
+    pub cause: &'static str,
+}
+
 impl Action {
+    /// Whether it does nothing but give a result.
+    pub(crate) fn is_pure(&self) -> bool {
+        use Action::*;
+        matches!(self, Compute(_) | Checked(_) | Undefine { .. } | Read(_) | Argument { .. })
+    }
+
+    /// Whether the same lanes are sure to go straight on to the next operation.
+    pub(crate) fn goes_straight_on(&self) -> bool {
+        use Action::*;
+        self.is_pure()
+            || matches!(self, RequireNonZero | Load(_) | Store(_) | Atomic(..) | Fence(_))
+            || matches!(self, Allocate { .. } | Ballot | ReadLane { .. })
+    }
+
     /// The operations that this one can go to.
     pub(crate) fn targets_mut(&mut self) -> Vec<&mut Pc> {
         match self {
@@ -300,6 +348,10 @@ pub(crate) mod slot {
     /// An offset that is in no slot.
     pub(crate) const NOWHERE: u64 = (1 << 31) - MAX_BYTES;
 
+    pub(crate) fn is_near_nowhere(offset: i64) -> bool {
+        offset.abs_diff(NOWHERE as i64) < MAX_BYTES
+    }
+
     pub(crate) fn start(index: usize) -> u64 {
         (index as u64) << SHIFT
     }
@@ -333,7 +385,7 @@ pub(crate) const FUNCTION_SPACING: u64 = 256;
 #[derive(Default)]
 pub(crate) struct Program {
     pub ops: Vec<Op>,
-    pub constants: Vec<Lanes>,
+    pub constants: Vec<u64>,
     /// By index in the module; `None` for a function that the kernel cannot call.
     pub routines: Vec<Option<Routine>>,
     /// The address of the module's first function.

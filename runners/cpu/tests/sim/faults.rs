@@ -28,6 +28,8 @@ fn overrun_into_a_neighbouring_lds_array() {
         ],
     );
     job.finds(&source.replace("+ STEP", "- 1"), OutOfBounds, &["thread 0 ", "first`"]);
+    // Variables are a megabyte apart.
+    job.finds(&source.replace("STEP", "(blockDim.x << 12)"), OutOfBounds, &["far outside"]);
     job.gives(&source.replace("STEP", "0"), [63; 64]);
 }
 

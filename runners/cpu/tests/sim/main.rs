@@ -1,5 +1,6 @@
 //! Tests of the `sim` device, on kernels that clang compiles for both vendors.
 
+mod everyday;
 mod faults;
 #[path = "../common/job.rs"]
 mod job;
@@ -10,4 +11,5 @@ mod sampling;
 mod semantics;
 mod support;
 mod undefined;
+mod waits;
 mod waves;

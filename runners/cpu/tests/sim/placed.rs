@@ -83,6 +83,6 @@ fn a_pointer_cast_to_the_wrong_space_cannot_be_used() {
         "LDS",
         run("gfx942", &ir(3, "%out"), 0),
         Cause::OutOfBounds,
-        &["near no variable"],
+        &["cast to the wrong address space"],
     );
 }

@@ -160,8 +160,13 @@ fn integers() -> impl Iterator<Item = (u32, &'static str)> + Clone {
 #[test]
 fn integer_instructions() {
     for (bits, ty) in integers() {
-        for name in ["add", "sub", "mul", "and", "or", "xor", "shl", "lshr", "ashr"] {
+        for name in ["add", "sub", "mul", "and", "or", "xor"] {
             check(&[ty, ty], ty, &format!("%r = {name} {ty} %a, %b"));
+        }
+        for name in ["shl", "lshr", "ashr"] {
+            check_where(&[ty, ty], ty, &format!("%r = {name} {ty} %a, %b"), |operands| {
+                operands[1] < bits.into()
+            });
         }
         for name in ["udiv", "sdiv", "urem", "srem"] {
             check_where(&[ty, ty], ty, &format!("%r = {name} {ty} %a, %b"), |operands| {

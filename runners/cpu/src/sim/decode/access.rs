@@ -1,7 +1,9 @@
 //! Instructions that touch memory: stack slots, loads, stores, atomics, fences and block copies.
 
 use lowering::analysis::{self, whole_accesses};
-use lowering::ir::{AtomicOrdering, AtomicRMWBinOp, Instruction, Opcode, SyncScope, Type, Value};
+use lowering::ir::{
+    AtomicOrdering, AtomicRMWBinOp, Instruction, Opcode, Space, SyncScope, Type, Value,
+};
 
 use super::decoder::Decoder;
 use super::emitter::Scalar;
@@ -10,6 +12,7 @@ use super::instruction::unsupported_opcode;
 use super::integer::IntegerOp;
 use super::shape::{self, Decoded, Part, Unsupported};
 use crate::arith::int::{self, ones};
+use crate::check::Spaces;
 use crate::sim::formula::{Spread, formula};
 use crate::sim::program::{Access, Action, Atomic, AtomicEffect, Order, Reach};
 
@@ -119,7 +122,12 @@ impl<'m> Decoder<'_, 'm> {
         &mut self,
         instruction: Instruction<'m>,
     ) -> Decoded<Vec<Scalar>> {
-        let order = instruction.atomicity().map(|(ordering, scope)| order(ordering, scope));
+        let order = instruction.atomicity().map(|(ordering, scope)| {
+            let tagged = instruction.tagged_spaces();
+            let orders = |space| tagged.is_empty() || tagged.contains(&space);
+            let spaces = Spaces { lds: orders(Space::LDS), global: orders(Space::GLOBAL) };
+            Order { spaces, ..order(ordering, scope) }
+        });
         let Some(address) = instruction.address_operand() else {
             self.emit.effect(
                 Action::Fence(order.ok_or_else(|| unsupported_opcode(instruction.opcode()))?),

@@ -1,6 +1,6 @@
 //! The `llvm.amdgcn` intrinsics.
 
-use lowering::ir::{IntPredicate, SyncScope};
+use lowering::ir::IntPredicate;
 
 use super::decoder::Decoder;
 use super::emitter::Scalar;
@@ -14,7 +14,7 @@ use crate::permute::{
     NO_LANE, dpp_source, is_dpp_enabled, permute_partner, permute_span, swizzle_source,
 };
 use crate::sim::formula::{Formula, formula};
-use crate::sim::program::{Action, InactiveLane, Order, Reach, Special};
+use crate::sim::program::{Action, InactiveLane, Reach, Special};
 
 /// `CmpInst::ICMP_EQ` and the predicates that follow it.
 const PREDICATES: (u64, [IntPredicate; 10]) = {
@@ -31,17 +31,17 @@ impl<'m> Decoder<'_, 'm> {
         let action = match name {
             "s.barrier" => Action::Barrier { needs_fence: true },
             "wave.barrier" => Action::WaveBarrier,
-            // Waiting for a wave's accesses to complete is all that a workgroup's release takes.
-            "s.waitcnt" | "s.wait.dscnt" | "s.wait.storecnt" => {
-                Action::Fence(Order::new(false, true, SyncScope::Workgroup))
+            _ if name.starts_with("s.wait") => {
+                let waits = self.wait_intrinsic(name, intrinsic.immediate(0)?);
+                return waits.map(|()| Vec::new()).ok_or_else(|| intrinsic.unsupported());
             }
+            _ if name.contains("dot") => return Ok(vec![self.dot_product(name, intrinsic)?]),
             "s.sleep"
             | "s.nop"
             | "s.setprio"
             | "sched.barrier"
             | "sched.group.barrier"
-            | "iglp.opt"
-            | "s.wait.loadcnt" => return Ok(Vec::new()),
+            | "iglp.opt" => return Ok(Vec::new()),
             "readlane" | "readfirstlane" | "ds.bpermute" | "ds.swizzle" | "permlane64"
             | "update.dpp" | "mov.dpp" => {
                 return self.amdgpu_shuffle(name, intrinsic);

@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 use super::emitter::Emitter;
 use super::rows;
 use super::shape::{Decoded, Unsupported};
-use crate::lanes::MAX_LANES;
 use crate::sim::program::{Pc, Program, SourceBlock};
 
 /// The most operations in a program.
@@ -69,7 +68,7 @@ impl Program {
     pub(crate) fn finish(self, emit: Emitter) -> Self {
         let constants = [0].into_iter().chain(by_index(emit.constants));
         Self {
-            constants: constants.map(|value| [value; MAX_LANES]).collect(),
+            constants: constants.collect(),
             places: by_index(emit.places).collect(),
             // A `memcpy` of any length works in the first three.
             passing_rows: emit.passing_rows.max(3),

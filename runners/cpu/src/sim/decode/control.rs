@@ -351,6 +351,13 @@ impl<'m> Decoder<'_, 'm> {
     /// Assembly without instructions only hides values from the optimiser.
     fn inline_asm(&mut self, call: Call<'m>) -> Decoded<Vec<Scalar>> {
         let (text, constraints) = call.callee().inline_asm().unwrap_or_default();
+        let constants: Vec<_> = call.arguments().map(Value::as_unsigned).collect();
+        if self.is_amd()
+            && !constraints.contains('=')
+            && self.waiting_assembly(&text, &constants).is_some()
+        {
+            return Ok(Vec::new());
+        }
         let is_blank = |line: &str| {
             line.is_empty() || line.starts_with("//") || (self.is_amd() && line.starts_with(';'))
         };

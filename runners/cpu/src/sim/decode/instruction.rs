@@ -9,7 +9,9 @@ use super::emitter::Scalar;
 use super::float::{self, float_kind};
 use super::shape::{self, Decoded, Unsupported};
 use crate::arith::int::{ones, sign_extend};
+use crate::memory::address::{LDS_APERTURE, STACK_APERTURE};
 use crate::sim::formula::{Spread, formula};
+use crate::sim::program::{Reach, slot};
 
 /// An opcode as the IR spells it.
 pub(super) fn mnemonic(opcode: Opcode) -> String {
@@ -90,7 +92,10 @@ impl<'m> Decoder<'_, 'm> {
         match opcode {
             Add | Sub | Mul | UDiv | SDiv | URem | SRem | And | Or | Xor | Shl | LShr | AShr => {
                 self.elementwise(&operands, count, |this, pair| {
-                    this.emit.integer(&name, pair[0], pair[1])
+                    match value.as_instruction().and_then(|it| this.emit.checked(it, pair)) {
+                        Some(result) => Ok(vec![result]),
+                        None => this.emit.integer(&name, pair[0], pair[1]),
+                    }
                 })
             }
             FAdd | FSub | FMul | FDiv | FRem | FNeg => {
@@ -144,38 +149,66 @@ impl<'m> Decoder<'_, 'm> {
             .into_iter()
             .chain(displacement.scaled.iter().map(|&(index, _)| index))
             .collect();
+        let reach = self.reach(shape::elements(gep.ty()).0).ok().filter(|_| gep.is_in_bounds());
         self.elementwise(&operands, shape::elements(gep.ty()).1, |this, inputs| {
             let &[mut pointer] = inputs[0] else {
                 return Err(Unsupported(format!("a pointer of type `{}`", gep.ty())));
             };
             let mut constant = displacement.constant as u64;
             for (index, &(_, stride)) in inputs[1..].iter().zip(&displacement.scaled) {
-                pointer = this.step(pointer, index[0], stride, std::mem::take(&mut constant));
+                let constant = std::mem::take(&mut constant);
+                pointer = this.step(pointer, index[0], [stride, constant], reach);
             }
             Ok(vec![if constant == 0 {
                 pointer
             } else {
-                this.step(pointer, Scalar::constant(0, 64), 1, constant)
+                this.step(pointer, Scalar::constant(constant, 64), [1, 0], reach)
             }])
         })
     }
 
-    /// `pointer + index × stride + constant`.
-    fn step(&mut self, pointer: Scalar, index: Scalar, stride: u64, constant: u64) -> Scalar {
-        let formula = if stride.is_power_of_two() {
-            formula!(|[pointer, index, constant, _], widths| {
-                let scaled = sign_extend(index, widths as u8 as u32) << (widths >> 16);
-                pointer.wrapping_add(scaled).wrapping_add(constant)
-                    & ones::<u64>((widths >> 8) as u8 as u32)
-            })
-        } else {
-            formula!(|[pointer, index, constant, stride], widths| {
-                let scaled = sign_extend(index, widths as u8 as u32).wrapping_mul(stride);
-                pointer.wrapping_add(scaled).wrapping_add(constant)
-                    & ones::<u64>((widths >> 8) as u8 as u32)
-            })
+    /// `pointer + index × stride + constant`. A pointer that has to stay in bounds comes with its
+    /// reach. If it leaves the slot of an LDS or a local variable, it then points nowhere, so that
+    /// it cannot land in another variable.
+    fn step(
+        &mut self,
+        pointer: Scalar,
+        index: Scalar,
+        [stride, constant]: [u64; 2],
+        bounded: Option<Reach>,
+    ) -> Scalar {
+        #[inline(always)]
+        fn displacement([_, index, constant, stride]: [u64; 4], index_width: u64) -> u64 {
+            sign_extend(index, index_width as u8 as u32).wrapping_mul(stride).wrapping_add(constant)
+        }
+        #[inline(always)]
+        fn is_far(displacement: u64) -> bool {
+            // Slots repeat every 32 bits, so that an index of `0u - 1` still names its variable.
+            (displacement as u32).wrapping_add(slot::MAX_BYTES as u32) >= 2 * slot::MAX_BYTES as u32
+        }
+        let is_near =
+            |known| !is_far(displacement([0, known, constant, stride], index.width.into()));
+        let formula = match bounded.filter(|_| !index.known().is_some_and(is_near)) {
+            Some(Reach::Lds | Reach::Stack) => formula!(|inputs, widths| {
+                let by = displacement(inputs, widths);
+                let moved = inputs[0].wrapping_add(by) & ones::<u64>((widths >> 8) as u32);
+                if is_far(by) { slot::NOWHERE } else { moved }
+            }),
+            Some(Reach::Flat) => formula!(|inputs, widths| {
+                let (by, aperture) = (displacement(inputs, widths), inputs[0] & !ones::<u64>(32));
+                let has_slots = (aperture == LDS_APERTURE) | (aperture == STACK_APERTURE);
+                if has_slots & is_far(by) {
+                    aperture + slot::NOWHERE
+                } else {
+                    inputs[0].wrapping_add(by)
+                }
+            }),
+            _ => formula!(|inputs, widths| {
+                inputs[0].wrapping_add(displacement(inputs, widths))
+                    & ones::<u64>((widths >> 8) as u32)
+            }),
         };
-        let widths = stride.trailing_zeros() << 16 | pointer.width << 8 | index.width;
+        let widths = pointer.width << 8 | index.width;
         let inputs = [pointer, index, Scalar::constant(constant, 64), Scalar::constant(stride, 64)];
         self.emit
             .compute(formula.giving(pointer.width).with(widths).spreading(Spread::Upward), &inputs)

@@ -78,13 +78,7 @@ fn remove_unused(drafts: &mut Vec<Draft>, rows: u32) {
     let mut usages = survey(drafts, rows);
     let mut removed = vec![false; drafts.len()];
     for (draft, removed) in drafts.iter().zip(&mut removed).rev() {
-        let is_pure = matches!(
-            draft.op.action,
-            Action::Compute(_)
-                | Action::Undefine { .. }
-                | Action::Read(_)
-                | Action::Argument { .. }
-        );
+        let is_pure = draft.op.action.is_pure();
         *removed = is_pure && draft.op.out.is_in_frame() && usages[draft.op.out.index()].reads == 0;
         for input in draft.op.inputs.iter().filter(|input| *removed && input.is_in_frame()) {
             usages[input.index()].reads -= 1;
@@ -106,10 +100,8 @@ fn write_in_place(drafts: &mut Vec<Draft>, rows: u32) {
             && result.is_in_frame();
         if feeds_copy
             && !removed[at - 1]
-            && matches!(
-                producer.action,
-                Action::Compute(_) | Action::Read(_) | Action::Argument { .. }
-            )
+            && producer.action.is_pure()
+            && !matches!(producer.action, Action::Undefine { .. })
             && usages[result.index()].is_temporary()
             && usages[result.index()].reads == 1
             && !producer.inputs.contains(&destination)
@@ -135,18 +127,34 @@ fn remove(drafts: &mut Vec<Draft>, removed: &[bool]) {
     });
 }
 
+/// Lets temporaries take turns in rows: in scratch rows, if no other lanes can run meanwhile.
 fn share_rows(drafts: &mut [Draft], rows: u32) -> u32 {
     let usages = survey(drafts, rows);
+    // For each operation, the last one that is sure to follow it with the same lanes.
+    let mut stretch_ends = vec![0; drafts.len()];
+    for (at, draft) in drafts.iter().enumerate().rev() {
+        let continues = drafts.get(at + 1).is_some_and(|next| {
+            let action = &next.op.action;
+            next.labels.is_empty()
+                && (action.goes_straight_on() || matches!(action, Action::Branch { .. }))
+        });
+        let continues = continues && draft.op.action.goes_straight_on();
+        stretch_ends[at] = if continues { stretch_ends[at + 1] } else { at };
+    }
     let mut assigned: Vec<Option<Row>> = vec![None; rows as usize];
+    let mut free_scratch: Vec<_> = (1..Row::SCRATCH_ROWS).rev().map(Row::scratch).collect();
     let (mut free, mut count) = (Vec::new(), 0);
     for (at, draft) in drafts.iter_mut().enumerate() {
-        let mut released = Vec::new();
+        let (mut released, is_straight) = (Vec::new(), draft.op.action.goes_straight_on());
         for row in
             draft.op.inputs.iter_mut().chain([&mut draft.op.out]).filter(|row| row.is_in_frame())
         {
             let usage = usages[row.index()];
             *row = *assigned[row.index()].get_or_insert_with(|| {
-                usage.is_temporary().then(|| free.pop()).flatten().unwrap_or_else(|| {
+                let is_brief = is_straight && usage.last <= stretch_ends[at];
+                let reuse =
+                    || is_brief.then(|| free_scratch.pop()).flatten().or_else(|| free.pop());
+                usage.is_temporary().then(reuse).flatten().unwrap_or_else(|| {
                     count += 1;
                     Row::in_frame(count - 1)
                 })
@@ -155,7 +163,9 @@ fn share_rows(drafts: &mut [Draft], rows: u32) -> u32 {
                 released.push(*row);
             }
         }
-        free.extend(released);
+        for row in released {
+            if row.is_scratch() { &mut free_scratch } else { &mut free }.push(row);
+        }
     }
     count
 }

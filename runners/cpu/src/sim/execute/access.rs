@@ -3,16 +3,20 @@
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::stack::Slot;
+use lowering::ir::SyncScope;
+
 use super::step::{Cpu, Stop};
 use crate::arith::int::ones;
-use crate::check::{Footprint, Kind, MemoryId, Origin, Taint};
-use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
+use crate::check::{Footprint, Kind, MemoryId, Order, Origin, Spaces, Taint};
+use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where, vectorised};
 use crate::machine::Allocation;
-use crate::memory::Store;
 use crate::memory::address::{self, Region};
 use crate::sim::formula::Lanes;
 use crate::sim::program::{Access, Reach, Row, slot};
+
+/// A volatile access passes on what fences order, as a relaxed atomic does.
+const VOLATILE: Order =
+    Order { acquires: false, releases: false, scope: SyncScope::Device, spaces: Spaces::ALL };
 
 /// Where the first of some lanes points, and which others point there too.
 pub(super) enum Target<'s, 'o> {
@@ -26,12 +30,6 @@ impl Access {
     pub(super) fn flat(&self, pointer: u64) -> u64 {
         (pointer.wrapping_add(self.offset) & self.pointer_mask).wrapping_add(self.reach.aperture())
     }
-}
-
-/// Calls `body` with a size that the compiler can see, in the common case.
-#[inline(always)]
-fn with_size(size: u32, mut body: impl FnMut(u32)) {
-    if size == 4 { body(4) } else { body(size) }
 }
 
 impl<'s, 'a: 's> Cpu<'s, 'a> {
@@ -58,7 +56,22 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         Ok(())
     }
 
-    /// Every access to LDS or global memory passes through here.
+    /// The LDS variable or the global object that an address is in or near, and the distance from
+    /// its start.
+    #[inline(always)]
+    pub(super) fn shared_memory(&self, reach: Reach, flat: u64) -> Option<(&'s Allocation, i64)> {
+        match (address::locate(flat), reach) {
+            ((Region::Lds, offset), Reach::Flat | Reach::Lds) => {
+                let (slot, offset) = slot::locate(offset);
+                Some((self.lds.get(slot).filter(|memory| !memory.object.name.is_empty())?, offset))
+            }
+            ((Region::Global | Region::Null, _), Reach::Flat | Reach::Global) => {
+                self.grid.attempt.memory.near(flat)
+            }
+            _ => None,
+        }
+    }
+
     fn target<'o>(
         &self,
         access: &Access,
@@ -67,25 +80,20 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         mask: u64,
         offsets: &'o mut Lanes,
     ) -> Result<Target<'s, 'o>, Stop> {
-        let (pointers, first) = (self.wave.registers.get(pointer), first_lane(mask));
-        let flat = access.flat(pointers[first]);
-        let (memory, offset) = match (address::locate(flat), access.reach) {
-            ((Region::Global | Region::Null, _), Reach::Flat | Reach::Global) => {
-                let near = self.grid.attempt.memory.near(flat);
-                near.map_or((None, 0), |(memory, offset)| (Some(memory), offset))
-            }
-            ((Region::Lds, offset), Reach::Flat | Reach::Lds) => {
-                let (slot, offset) = slot::locate(offset);
-                (self.lds.get(slot).filter(|memory| !memory.object.name.is_empty()), offset)
-            }
-            ((Region::Stack, _), Reach::Flat | Reach::Stack) => {
-                return Ok(Target::Stacks(lanes_where(mask, |lane| {
-                    address::locate(access.flat(pointers[lane])).0 == Region::Stack
-                })));
-            }
-            _ => (None, 0),
+        let (registers, first) = (&self.wave.registers, first_lane(mask));
+        let flat = access.flat(registers.lane(pointer, first));
+        let Some((memory, offset)) = self.shared_memory(access.reach, flat) else {
+            let is_local = |pointer| address::locate(access.flat(pointer)).0 == Region::Stack;
+            return match registers.uniform(pointer) {
+                _ if address::locate(flat).0 != Region::Stack || access.reach == Reach::Global => {
+                    Err(self.stray(first, access, kind, flat))
+                }
+                Some(_) => Ok(Target::Stacks(mask)),
+                None => Ok(Target::Stacks(lanes_where(mask, |lane| {
+                    is_local(registers.lane(pointer, lane))
+                }))),
+            };
         };
-        let Some(memory) = memory else { return Err(self.stray(first, access, kind, flat)) };
         let (object, misalignment) = (&memory.object, u64::from(access.alignment - 1));
         if !object.contains(offset, access.size)
             || offset as u64 & misalignment != 0
@@ -95,13 +103,20 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
             return Err(self.refuse(first, access, kind, memory, offset));
         }
         let (start, last) = (flat.wrapping_sub(offset as u64), object.len - u64::from(access.size));
-        let (mut outside, mut all_bits) = (0, 0);
-        for_lanes(mask, |lane| {
-            let offset = access.flat(pointers[lane]).wrapping_sub(start);
-            offsets[lane] = offset;
-            outside |= last.wrapping_sub(offset);
-            all_bits |= offset;
-        });
+        let (pointers, access) = (registers.get(pointer), *access);
+        let (outside, all_bits) = vectorised(
+            #[inline(always)]
+            || {
+                let (mut outside, mut all_bits) = (0, 0);
+                for_lanes(mask, |lane| {
+                    let offset = access.flat(pointers[lane]).wrapping_sub(start);
+                    offsets[lane] = offset;
+                    outside |= last.wrapping_sub(offset);
+                    all_bits |= offset;
+                });
+                (outside, all_bits)
+            },
+        );
         let mut mask = mask;
         if (outside | all_bits) >> 63 != 0 || all_bits & misalignment != 0 {
             mask = lanes_where(mask, |lane| {
@@ -111,37 +126,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         Ok(Target::Shared(memory, Footprint { mask, offsets, size: access.size }))
     }
 
-    /// The slot of its own stack that a lane points into, and the offset there.
-    #[inline]
-    pub(super) fn stack_slot(
-        &self,
-        access: &Access,
-        kind: Kind,
-        pointer: Row,
-        lane: usize,
-    ) -> Result<(Slot, u64), Stop> {
-        let flat = access.flat(self.wave.registers.get(pointer)[lane]);
-        let Some((slot, offset)) =
-            self.wave.stacks.get(lane).and_then(|stack| stack.locate(address::locate(flat).1))
-        else {
-            return Err(self.stray(lane, access, kind, flat));
-        };
-        if offset < 0
-            || offset as u64 + u64::from(access.size) > slot.len
-            || offset as u32 & (access.alignment - 1) != 0
-        {
-            return Err(self.out_of_bounds(
-                lane,
-                access,
-                kind,
-                MemoryId::Stack(slot.pc),
-                offset,
-                slot.len,
-            ));
-        }
-        Ok((slot, offset as u64))
-    }
-
+    #[inline(never)]
     pub(super) fn load(
         &mut self,
         access: &Access,
@@ -153,19 +138,13 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
             Target::Shared(memory, footprint) => {
                 cpu.load_shared(memory, footprint, access.is_volatile, out)
             }
-            Target::Stacks(mask) => lanes(mask).try_for_each(|lane| {
-                let (slot, offset) = cpu.stack_slot(access, Kind::Read, pointer, lane)?;
-                let (value, taint) =
-                    cpu.wave.stacks[lane].read(slot, offset, access.size, cpu.strand.pc);
-                cpu.set_lane(out, lane, value, taint);
-                Ok(())
-            }),
+            Target::Stacks(mask) => cpu.load_local(access, out, pointer, mask),
         })
     }
 
     #[inline]
     pub(super) fn set_lane(&mut self, out: Row, lane: usize, value: u64, taint: Taint) {
-        self.wave.registers.overwrite(out, 1 << lane)[lane] = value;
+        self.wave.registers.set_lane(out, lane, value);
         if taint.bits != 0 {
             self.wave.registers.add_taint(out, lane, taint);
         }
@@ -179,15 +158,15 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         out: Row,
     ) -> Result<(), Stop> {
         let (Footprint { mask, offsets, size }, store) = (footprint, &memory.object.store);
-        let values = self.wave.registers.overwrite(out, mask);
-        let mut undefined = 0;
-        with_size(size, |size| {
-            for_lanes(mask, |lane| values[lane] = store.read(offsets[lane], size));
-            if store.may_be_undefined() {
-                for_lanes(mask, |lane| undefined |= store.undefined(offsets[lane], size));
+        let registers = &mut self.wave.registers;
+        let undefined = match size {
+            8 => {
+                registers.set::<u64, _>(out, mask, 64, |_, row| store.gather(mask, offsets, 8, row))
             }
-        });
-        if undefined != 0 || memory.is_uncertain.load(Relaxed) {
+            _ => registers
+                .set::<u32, _>(out, mask, 32, |_, row| store.gather(mask, offsets, size, row)),
+        };
+        if undefined || memory.is_uncertain.load(Relaxed) {
             for lane in lanes(mask) {
                 let taint = self.stored_taint(memory, offsets[lane], size);
                 self.wave.registers.add_taint(out, lane, taint);
@@ -195,6 +174,8 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         }
         if is_volatile {
             self.note_poll(footprint, out);
+            let lanes = (self.wave.index, mask);
+            self.checks.acquire_from(lanes, VOLATILE, memory.id, |lane| offsets[lane])?;
         }
         if memory.object.read_only {
             Ok(())
@@ -240,18 +221,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
             Target::Shared(memory, footprint) => {
                 cpu.store_shared(memory, footprint, access.is_volatile, value)
             }
-            Target::Stacks(mask) => lanes(mask).try_for_each(|lane| {
-                let ((slot, offset), registers) =
-                    (cpu.stack_slot(access, Kind::Write, pointer, lane)?, &cpu.wave.registers);
-                cpu.wave.stacks[lane].write(
-                    slot,
-                    offset,
-                    access.size,
-                    registers.get(value)[lane],
-                    registers.taint(value, lane),
-                );
-                Ok(())
-            }),
+            Target::Stacks(mask) => cpu.store_local(access, pointer, value, mask),
         })
     }
 
@@ -265,16 +235,13 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         self.forbid_bypass("store")?;
         self.check_races(memory, footprint, Kind::Write, is_volatile, value)?;
         self.common.has_progressed |= matches!(memory.id, MemoryId::Global(_));
-        let (Footprint { mask, offsets, size }, values) =
-            (footprint, self.wave.registers.get(value));
-        let store: &Store = &memory.object.store;
+        let Footprint { mask, offsets, size } = footprint;
+        if is_volatile {
+            let lanes = (self.wave.index, mask);
+            self.checks.release_into(lanes, VOLATILE, memory.id, |lane| offsets[lane], false)?;
+        }
         self.grid.attempt.before_store(memory, mask, |lane| offsets[lane], size);
-        with_size(size, |size| {
-            for_lanes(mask, |lane| store.write(offsets[lane], size, values[lane]));
-            if store.may_be_undefined() {
-                for_lanes(mask, |lane| store.set_undefined(offsets[lane], size, 0));
-            }
-        });
+        memory.object.store.scatter(mask, offsets, size, self.wave.registers.view(value));
         let registers = &self.wave.registers;
         lanes(registers.tainted_lanes(value, mask)).try_for_each(|lane| {
             self.store_taint(memory, lane, offsets[lane], size, registers.taint(value, lane))
@@ -315,7 +282,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         from.map_or(Ok(()), |_| self.require_clean(source, "computes an address from"))?;
         let (registers, mask) = (&self.wave.registers, self.strand.mask);
         let (targets, sources, lens) =
-            (*registers.get(destination), *registers.get(source), *registers.get(bytes));
+            (registers.get(destination), registers.get(source), registers.get(bytes));
         let size = 1
             << lanes(mask)
                 .fold(to.size.into(), |bits: u64, lane| bits | lens[lane])

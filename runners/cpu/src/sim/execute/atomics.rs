@@ -3,7 +3,7 @@
 use super::access::Target;
 use super::step::{Cpu, Stop};
 use crate::check::{Footprint, Kind, Taint};
-use crate::lanes::lanes;
+use crate::lanes::{MAX_LANES, lanes};
 use crate::machine::Allocation;
 use crate::sim::program::{Access, Atomic, AtomicEffect, Row};
 use crate::sim::spread;
@@ -21,18 +21,34 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         } else {
             Kind::AtomicWrite(atomic.order.scope)
         };
-        self.require_clean(expected, "compares and swaps on")?;
+        let (operands, size) = ([operand, expected], access.size);
         self.for_targets(access, kind, pointer, self.strand.mask, |cpu, target| match target {
             Target::Shared(memory, footprint) => {
-                cpu.atomic_shared(memory, footprint, atomic, out, [operand, expected])
+                let Footprint { mask, offsets, .. } = footprint;
+                for lane in lanes(cpu.wave.registers.tainted_lanes(expected, mask)) {
+                    cpu.forgive_seed(lane, memory.id, offsets[lane], size);
+                }
+                cpu.require_clean_lanes(expected, mask, "compares and swaps on")?;
+                if !cpu.checks.follows_order() {
+                    return cpu.atomic_shared(memory, footprint, atomic, out, operands);
+                }
+                // Each lane acquires what the ones before it have released.
+                lanes(mask).try_for_each(|lane| {
+                    let footprint = Footprint { mask: 1 << lane, offsets, size };
+                    cpu.atomic_shared(memory, footprint, atomic, out, operands)
+                })
             }
             Target::Stacks(mask) => lanes(mask).try_for_each(|lane| {
-                let (slot, offset) = cpu.stack_slot(access, kind, pointer, lane)?;
+                cpu.require_clean_lanes(expected, 1 << lane, "compares and swaps on")?;
+                let (spot, mut values) =
+                    (cpu.spot(access, kind, pointer, 1 << lane)?, [0; MAX_LANES]);
+                cpu.wave.stacks.read(spot, &mut values);
                 let (old, old_taint) =
-                    cpu.wave.stacks[lane].read(slot, offset, access.size, cpu.strand.pc);
-                if let Some(new) = cpu.new_value(&atomic.effect, lane, old, [operand, expected]) {
+                    (values[lane], cpu.wave.stacks.taint(spot, lane, cpu.strand.pc));
+                if let Some(new) = cpu.new_value(&atomic.effect, lane, old, operands) {
                     let taint = cpu.new_taint(&atomic.effect, lane, (old, old_taint), operand);
-                    cpu.wave.stacks[lane].write(slot, offset, access.size, new, taint);
+                    cpu.wave.stacks.write(spot, &[new; MAX_LANES]);
+                    cpu.wave.stacks.add_taint(spot, lane, taint);
                 }
                 cpu.set_lane(out, lane, old, old_taint);
                 Ok(())
@@ -49,12 +65,12 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         old: u64,
         [operand, expected]: [Row; 2],
     ) -> Option<u64> {
-        let operand = self.wave.registers.get(operand)[lane];
+        let operand = self.wave.registers.lane(operand, lane);
         match effect {
             AtomicEffect::Load => None,
             AtomicEffect::Store | AtomicEffect::Exchange => Some(operand),
             AtomicEffect::CompareExchange => {
-                (old == self.wave.registers.get(expected)[lane]).then_some(operand)
+                (old == self.wave.registers.lane(expected, lane)).then_some(operand)
             }
             AtomicEffect::Update(update) => Some(update.evaluate([old, operand, 0, 0])),
         }
@@ -68,7 +84,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         operand: Row,
     ) -> Taint {
         let (value, taint, clean) = (
-            self.wave.registers.get(operand)[lane],
+            self.wave.registers.lane(operand, lane),
             self.wave.registers.taint(operand, lane),
             Taint::default(),
         );

@@ -6,7 +6,7 @@ use results::Finding;
 use super::strands::{State, Strand};
 use super::wave::Wave;
 use crate::check::{MemoryId, Order, WorkgroupChecker};
-use crate::lanes::{first_lane, lanes, lanes_where};
+use crate::lanes::{first_lane, lanes};
 use crate::sim::program::{Action, Row};
 
 const BARRIERS: usize = 16;
@@ -112,7 +112,7 @@ impl Wave<'_> {
         let op = &self.program.ops[strand.pc as usize];
         let Action::NamedBarrier { waits, .. } = op.action else { return (0, 0, true) };
         let read =
-            |row: Row| self.registers.get(row.resolve(self.base(strand)))[first_lane(strand.mask)];
+            |row: Row| self.registers.lane(row.resolve(self.base(strand)), first_lane(strand.mask));
         (read(op.inputs[1]), read(op.inputs[2]), waits)
     }
 
@@ -137,11 +137,8 @@ impl Wave<'_> {
     fn leave_barrier(&mut self) -> u64 {
         let votes = |strand: &Strand| {
             let row = self.program.ops[strand.pc as usize].inputs[0];
-            if row == Row::ZERO {
-                return 0;
-            }
-            let votes = self.registers.get(row.resolve(self.base(strand)));
-            u64::from(lanes_where(strand.mask, |lane| votes[lane] != 0).count_ones())
+            let row = row.resolve(self.base(strand));
+            u64::from(self.registers.lanes_other_than(row, strand.mask, 0).count_ones())
         };
         let count = self.strands.0.iter().map(votes).sum();
         for strand in &mut self.strands.0 {

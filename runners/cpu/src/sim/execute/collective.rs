@@ -6,7 +6,7 @@ use super::step::{Cpu, Stop};
 use super::strands::{State, Strand};
 use crate::arith::int::ones;
 use crate::check::{Origin, Spaces, Taint};
-use crate::lanes::{first_lane, lanes, lanes_where};
+use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
 use crate::sim::formula::Computation;
 use crate::sim::program::{Action, InactiveLane, Row};
 
@@ -14,7 +14,16 @@ impl Cpu<'_, '_> {
     /// Whether all the lanes that the strand's lanes name are here. If not, the strand waits.
     pub(super) fn converge(&mut self, members: Row, orders_memory: bool) -> Result<bool, Stop> {
         self.require_clean(members, "names the lanes of a wave operation by")?;
-        let (named, mask) = (*self.wave.registers.get(members), self.strand.mask);
+        let mask = self.strand.mask;
+        // The usual case: the running lanes all name exactly themselves.
+        let is_exact = |named: &u64| named & self.wave.live == mask;
+        if let Some(named) = self.wave.registers.uniform(members).filter(is_exact) {
+            if orders_memory {
+                self.synchronise(named & self.wave.lanes, Spaces::ALL)?;
+            }
+            return Ok(true);
+        }
+        let named = self.wave.registers.get(members);
         if let Some(lane) = lanes(mask).find(|&lane| named[lane] >> lane & 1 == 0) {
             let what = format!(
                 "takes part in a wave operation whose mask, {:#x}, leaves it out,",
@@ -94,9 +103,10 @@ impl Cpu<'_, '_> {
 
     pub(super) fn ballot(&mut self, out: Row, vote: Row) {
         let (registers, mask) = (&self.wave.registers, self.strand.mask);
-        let (votes, spoilt) = (registers.get(vote), registers.tainted_lanes(vote, mask));
+        let (votes, spoilt) =
+            (registers.lanes_other_than(vote, mask, 0), registers.tainted_lanes(vote, mask));
         let taint = self.taint_of_any(vote, spoilt).with_bits(spoilt);
-        self.broadcast(out, lanes_where(mask, |lane| votes[lane] != 0));
+        self.broadcast(out, votes);
         lanes(if spoilt == 0 { 0 } else { mask })
             .for_each(|lane| self.wave.registers.add_taint(out, lane, taint));
     }
@@ -115,10 +125,25 @@ impl Cpu<'_, '_> {
         width: u32,
         inactive: InactiveLane,
     ) {
-        let mask = self.strand.mask;
+        let (mask, registers) = (self.strand.mask, &mut self.wave.registers);
+        if [value, source, fallback].iter().all(|&row| registers.tainted_lanes(row, mask) == 0) {
+            let (values, sources) = (registers.get(value), registers.get(source));
+            let all_active = registers.set::<u64, _>(out, mask, width, |_, row| {
+                let mut all_active = true;
+                for_lanes(mask, |lane| {
+                    let from = sources[lane];
+                    all_active &= from < 64 && mask >> from & 1 != 0;
+                    row[lane] = values[from as usize % MAX_LANES];
+                });
+                all_active
+            });
+            if all_active {
+                return;
+            }
+        }
         for lane in lanes(mask) {
             let registers = &self.wave.registers;
-            let from = Some(registers.get(source)[lane])
+            let from = Some(registers.lane(source, lane))
                 .filter(|&from| from < 64 && mask >> from & 1 != 0);
             let (row, from_lane) = from.map_or((fallback, lane), |from| (value, from as usize));
             let taint = match registers.first_taint(source, 1 << lane) {
@@ -128,19 +153,19 @@ impl Cpu<'_, '_> {
                 }
                 None => registers.taint(row, from_lane),
             };
-            self.set_lane(out, lane, registers.get(row)[from_lane], taint);
+            self.set_lane(out, lane, registers.lane(row, from_lane), taint);
         }
     }
 
     pub(super) fn match_values(&mut self, out: Row, value: Row, members: Row) {
-        let values = *self.wave.registers.get(value);
+        let values = self.wave.registers.get(value);
         self.over_members(out, value, members, |lane, members| {
             lanes_where(members, |other| values[other] == values[lane])
         });
     }
 
     pub(super) fn reduce(&mut self, out: Row, value: Row, members: Row, combine: &Computation) {
-        let values = *self.wave.registers.get(value);
+        let values = self.wave.registers.get(value);
         let total = |members| {
             lanes(members).map(|lane| values[lane]).reduce(|a, b| combine.evaluate([a, b, 0, 0]))
         };
@@ -156,7 +181,7 @@ impl Cpu<'_, '_> {
         result: impl Fn(usize, u64) -> u64,
     ) {
         for lane in lanes(self.strand.mask) {
-            let members = self.wave.registers.get(members)[lane] & self.strand.mask;
+            let members = self.wave.registers.lane(members, lane) & self.strand.mask;
             let taint = self.taint_of_any(value, members);
             self.set_lane(
                 out,

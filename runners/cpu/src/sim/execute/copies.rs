@@ -266,7 +266,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
             };
             let (offset, bits) = (offsets[lane], ones::<u64>(8 * size));
             let race = Race { memory: memory.id, offset, own: self.event(lane, kind), other };
-            let value = self.wave.registers.get(row)[lane];
+            let value = self.wave.registers.lane(row, lane);
             let changes =
                 kind != Kind::Write || (value ^ memory.object.store.read(offset, size)) & bits != 0;
             match (kind.writes(), checks_races) {

@@ -7,9 +7,22 @@ use crate::machine::Allocation;
 use crate::sim::program::Row;
 
 impl Cpu<'_, '_> {
+    /// Whether an access needs [`Self::check_races`]. If not, it has been dealt with.
+    #[inline(always)]
+    pub(super) fn needs_check(
+        &mut self,
+        memory: &Allocation,
+        kind: Kind,
+        mask: u64,
+    ) -> Result<bool, Stop> {
+        let lanes = (self.wave.index, mask);
+        Ok(self.checks.admit(lanes, kind, memory.id, memory.object.len)?
+            || !self.grid.rivals.is_empty()
+            || self.common.copies.in_flight != 0)
+    }
+
     /// Records an access whose loaded or stored values are in `row`. A write that races is a
     /// finding at once; a read that races only taints what it has loaded.
-    #[inline]
     pub(super) fn check_races(
         &mut self,
         memory: &Allocation,
@@ -24,7 +37,7 @@ impl Cpu<'_, '_> {
                 self.check_flights(slot, footprint, kind, row)?;
             }
         }
-        let values = self.wave.registers.get(row);
+        let registers = &self.wave.registers;
         let racy = self.checks.access(&check::Access {
             wave: self.wave.index,
             site: self.strand.pc,
@@ -33,7 +46,7 @@ impl Cpu<'_, '_> {
             memory: memory.id,
             len: memory.object.len,
             footprint,
-            stored: &|lane, byte| (values[lane] >> (8 * byte)) as u8,
+            stored: &|lane, byte| (registers.lane(row, lane) >> (8 * byte)) as u8,
         })?;
         for RacyLane { lane, bytes, race } in racy {
             if kind.writes() {

@@ -9,7 +9,7 @@ use crate::check::{Event, Kind, MemoryId, Origin, Race, Taint};
 use crate::lanes::first_lane;
 use crate::machine::Allocation;
 use crate::memory::address::{self, Region};
-use crate::sim::program::{Access, Action, Reach, Row};
+use crate::sim::program::{Access, Action, Reach, Row, slot};
 
 /// The most characters in the story of how an undefined value was passed on.
 const MAX_STORY: usize = 600;
@@ -98,6 +98,9 @@ impl Cpu<'_, '_> {
             ((Region::Null, offset), _) => format!("through a null pointer, at byte {offset}"),
             ((Region::Lds | Region::Stack, _), Reach::Global) => {
                 "through a global pointer that was made from an LDS or a stack address".to_owned()
+            }
+            ((Region::Lds | Region::Stack, offset), _) if slot::is_near_nowhere(offset) => {
+                "through a pointer that is far outside its variable, or was cast to the wrong address space".to_owned()
             }
             ((Region::Lds, offset), _) => {
                 format!("from LDS address {offset:#x}, which is near no variable")
@@ -201,13 +204,27 @@ impl Cpu<'_, '_> {
         self.with_advice(self.bare_race(race), race)
     }
 
+    /// A race whose value a lane uses. `purpose` is such as "branches on".
+    #[cold]
+    pub(super) fn used_race(&self, race: Race, lane: usize, purpose: &str) -> Finding {
+        self.with_advice(self.bare_race(race).used(self.thread(lane), purpose, self.place()), race)
+    }
+
     /// Fails if a running lane of `row` is tainted. `purpose` goes before "an undefined value".
     #[inline]
     pub(super) fn require_clean(&self, row: Row, purpose: &str) -> Result<(), Stop> {
-        self.wave
-            .registers
-            .first_taint(row, self.strand.mask)
-            .map_or(Ok(()), |(lane, taint)| Err(self.misuse(lane, taint, purpose)))
+        self.require_clean_lanes(row, self.strand.mask, purpose)
+    }
+
+    #[inline]
+    pub(super) fn require_clean_lanes(
+        &self,
+        row: Row,
+        mask: u64,
+        purpose: &str,
+    ) -> Result<(), Stop> {
+        let first = self.wave.registers.first_taint(row, mask);
+        first.map_or(Ok(()), |(lane, taint)| Err(self.misuse(lane, taint, purpose)))
     }
 
     #[cold]
@@ -215,11 +232,7 @@ impl Cpu<'_, '_> {
         let (thread, place) = (self.thread(lane), self.place());
         let read_from = match taint.origin {
             Origin::Unsampled => return Stop::Workgroup,
-            Origin::Race(race) => {
-                return self
-                    .with_advice(self.bare_race(race).used(thread, purpose, place), race)
-                    .into();
-            }
+            Origin::Race(race) => return self.used_race(race, lane, purpose).into(),
             Origin::Memory { memory, offset } => Some((memory, offset as i64)),
             _ => None,
         };
@@ -253,6 +266,7 @@ impl Cpu<'_, '_> {
             Origin::Variable => {
                 format!("it comes from {}, which was never set", self.program.slot_name(taint.site))
             }
+            Origin::Poison(cause) => format!("it comes from {cause} {place}"),
             Origin::InactiveLane => format!("it was read {place} from a lane that took no part"),
             Origin::Memory { memory: id, offset } => {
                 let read = format!("it was read {place} from {}", self.location(id, offset as i64));

@@ -3,16 +3,16 @@
 use results::{Cause, Finding};
 
 use super::grid::Grid;
-use super::stack::Stack;
 use super::strands::{Frame, State, Strand};
 use super::wave::Wave;
 use super::workgroup::Common;
 use crate::arith::int::ones;
 use crate::check::{Interrupt, Origin, Taint, WorkgroupChecker};
-use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where};
+use crate::lanes::{first_lane, lanes};
 use crate::machine::Allocation;
 use crate::machine::dispatch::LaunchObject;
-use crate::sim::program::{Action, Pc, Program, Row, Signature, Special, slot};
+use crate::sim::formula::Lanes;
+use crate::sim::program::{Action, Checked, Pc, Program, Row, Signature, Special};
 
 /// The stack that both vendors' runtimes give a thread without being asked.
 const DEFAULT_STACK_BYTES: u32 = 1024;
@@ -97,17 +97,16 @@ impl<'s, 'a> Cpu<'s, 'a> {
 
     /// Runs up to and including an operation that goes elsewhere or waits.
     fn run_to_transfer(&mut self) -> Result<(), Stop> {
-        let (base, mask, ops) =
-            (self.wave.base(&self.strand), self.strand.mask, &self.program.ops[..]);
+        let (mask, ops) = (self.strand.mask, &self.program.ops[..]);
+        self.wave.registers.enter(self.wave.base(&self.strand), mask, self.wave.live);
         loop {
             let op = &ops[self.strand.pc as usize];
-            let (out, [a, b, c, d]) = (op.out.resolve(base), op.inputs);
-            let inputs = [a.resolve(base), b.resolve(base), c.resolve(base), d.resolve(base)];
-            let [a, b, c, _] = inputs;
+            let (out, [a, b, c, _]) = (op.out, op.inputs);
             match &op.action {
                 Action::Compute(computation) => {
-                    self.wave.registers.compute(computation, out, inputs, mask)
+                    self.wave.registers.compute(computation, out, &op.inputs, mask)
                 }
+                Action::Checked(checked) => self.compute_checked(checked, out, &op.inputs),
                 &Action::Undefine { width, is_variable } => self.undefine(out, width, is_variable),
                 &Action::Read(special) => self.read_special(out, special),
                 &Action::Argument { offset, size } => {
@@ -119,26 +118,22 @@ impl<'s, 'a> Cpu<'s, 'a> {
                     return Err(self.blame(first_lane(mask), finding.cause, &finding.message));
                 }
 
-                Action::Load(access) => self.load(access, out, a, mask)?,
-                Action::Store(access) => self.store(access, a, b, mask)?,
+                Action::Load(access) => {
+                    if !self.load_regular(access, out, a, mask)? {
+                        self.load(access, out, a, mask)?;
+                    }
+                }
+                Action::Store(access) => {
+                    if !self.store_regular(access, a, b, mask)? {
+                        self.store(access, a, b, mask)?;
+                    }
+                }
                 Action::Atomic(access, atomic) => self.atomic(access, atomic, out, [a, b, c])?,
                 Action::Transfer { to, from } => self.transfer(to, from.as_deref(), [a, b, c])?,
                 &Action::Fence(order) => self.checks.fence(self.wave.index, mask, order)?,
                 &Action::Allocate { is_dynamic } => self.allocate(out, a, is_dynamic)?,
-                Action::SaveStack => {
-                    let (marks, stacks) =
-                        (self.wave.registers.overwrite(out, mask), &self.wave.stacks);
-                    for_lanes(mask, |lane| marks[lane] = stacks.get(lane).map_or(0, Stack::mark));
-                }
-                Action::RestoreStack => {
-                    let (marks, stacks) = (self.wave.registers.get(a), &mut self.wave.stacks);
-                    lanes(mask).for_each(|lane| {
-                        stacks
-                            .get_mut(lane)
-                            .into_iter()
-                            .for_each(|stack| stack.release(marks[lane]))
-                    });
-                }
+                Action::SaveStack => self.save_stack(out),
+                Action::RestoreStack => self.restore_stack(a),
 
                 &Action::Jump(target) => {
                     (self.has_looped, self.strand.pc) = (target <= self.strand.pc, target);
@@ -186,8 +181,24 @@ impl<'s, 'a> Cpu<'s, 'a> {
     }
 
     pub(super) fn broadcast(&mut self, out: Row, value: u64) {
-        let row = self.wave.registers.overwrite(out, self.strand.mask);
-        for_lanes(self.strand.mask, |lane| row[lane] = value);
+        self.wave.registers.set_uniform(out, self.strand.mask, value);
+    }
+
+    #[inline(never)]
+    fn compute_checked(&mut self, checked: &Checked, out: Row, inputs: &[Row; 4]) {
+        let (registers, mask) = (&mut self.wave.registers, self.strand.mask);
+        let is_checked = self.grid.attempt.options.check_races;
+        let test = is_checked.then_some((&checked.spoilt, Row::TEMPORARY));
+        for (computation, out) in [(&checked.computation, out)].into_iter().chain(test) {
+            registers.compute(computation, out, inputs, mask);
+        }
+        let poisoned =
+            if is_checked { registers.lanes_other_than(Row::TEMPORARY, mask, 0) } else { 0 };
+        for lane in lanes(poisoned) {
+            let bits = self.wave.registers.lane(Row::TEMPORARY, lane);
+            let taint = self.taint(bits, Origin::Poison(checked.cause));
+            self.wave.registers.add_taint(out, lane, taint);
+        }
     }
 
     /// A taint that the current operation causes.
@@ -204,13 +215,15 @@ impl<'s, 'a> Cpu<'s, 'a> {
 
     fn read_special(&mut self, out: Row, special: Special) {
         let (attempt, mask) = (self.grid.attempt, self.strand.mask);
-        let row = self.wave.registers.overwrite(out, mask);
+        let mut count = |values: &Lanes| {
+            self.wave
+                .registers
+                .set::<u32, _>(out, mask, 32, |_, row| *row = values.map(|it| it as u32));
+        };
         let value = match special {
-            Special::Thread(axis) => {
-                let ids = &self.grid.thread_ids[self.wave.index][axis];
-                return for_lanes(mask, |lane| row[lane] = ids[lane]);
-            }
-            Special::Lane => return for_lanes(mask, |lane| row[lane] = lane as u64),
+            Special::Thread(axis) if attempt.geometry.block[axis] == 1 => 0,
+            Special::Thread(axis) => return count(&self.grid.thread_ids[self.wave.index][axis]),
+            Special::Lane => return count(&std::array::from_fn(|lane| lane as u64)),
             Special::Workgroup(axis) => self.common.id[axis].into(),
             Special::BlockSize(axis) => attempt.geometry.block[axis].into(),
             Special::GridSize(axis) => attempt.geometry.grid[axis].into(),
@@ -226,8 +239,8 @@ impl<'s, 'a> Cpu<'s, 'a> {
     }
 
     fn require_divisor(&mut self, divisor: Row) -> Result<(), Stop> {
-        let values = self.wave.registers.get(divisor);
-        let Some(lane) = lanes(self.strand.mask).find(|&lane| values[lane] == 0) else {
+        let (registers, mask) = (&self.wave.registers, self.strand.mask);
+        let Some(lane) = lanes(mask & !registers.lanes_other_than(divisor, mask, 0)).next() else {
             return Ok(());
         };
         Err(match self.wave.registers.first_taint(divisor, 1 << lane) {
@@ -237,15 +250,19 @@ impl<'s, 'a> Cpu<'s, 'a> {
     }
 
     fn branch(&mut self, condition: Row, taken: Pc, otherwise: Pc) -> Result<(), Stop> {
-        self.require_clean(condition, "branches on")?;
-        let (values, mask) = (self.wave.registers.get(condition), self.strand.mask);
-        let mut count = 0;
-        for_lanes(mask, |lane| count += values[lane]);
-        if count == 0 || count == u64::from(mask.count_ones()) {
-            self.strand.pc = if count == 0 { otherwise } else { taken };
+        let mask = self.strand.mask;
+        let takers = match self.wave.registers.uniform(condition) {
+            Some(0) => 0,
+            Some(_) => mask,
+            None => {
+                self.require_decidable(condition)?;
+                self.wave.registers.lanes_other_than(condition, mask, 0)
+            }
+        };
+        if takers == 0 || takers == mask {
+            self.strand.pc = if takers == 0 { otherwise } else { taken };
             return Ok(());
         }
-        let takers = lanes_where(mask, |lane| values[lane] != 0);
         self.wave.strands.insert(Strand {
             pc: otherwise,
             mask: mask & !takers,
@@ -255,6 +272,14 @@ impl<'s, 'a> Cpu<'s, 'a> {
         Ok(())
     }
 
+    #[inline]
+    fn require_decidable(&mut self, condition: Row) -> Result<(), Stop> {
+        match self.wave.registers.tainted_lanes(condition, self.strand.mask) {
+            0 => Ok(()),
+            _ => self.check_condition(condition),
+        }
+    }
+
     /// Splits the strand into one for each value of a row, and lets `send` direct each.
     fn split_by(
         &mut self,
@@ -262,13 +287,8 @@ impl<'s, 'a> Cpu<'s, 'a> {
         mut send: impl FnMut(&mut Self, u64) -> Result<(), Stop>,
     ) -> Result<(), Stop> {
         loop {
-            let (values, mask) = (self.wave.registers.get(row), self.strand.mask);
-            let value = values[first_lane(mask)];
-            let alike = if row.is_constant() {
-                mask
-            } else {
-                lanes_where(mask, |lane| values[lane] == value)
-            };
+            let mask = self.strand.mask;
+            let (value, alike) = self.first_alike(row, mask);
             let rest =
                 (alike != mask).then(|| Strand { mask: mask & !alike, ..self.strand.clone() });
             self.strand.mask = alike;
@@ -279,7 +299,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
     }
 
     fn switch(&mut self, row: Row, cases: &[(u64, Pc)], default: Pc) -> Result<(), Stop> {
-        self.require_clean(row, "branches on")?;
+        self.require_decidable(row)?;
         self.split_by(row, |cpu, value| {
             cpu.strand.pc = cases
                 .binary_search_by_key(&value, |&(case, _)| case)
@@ -337,7 +357,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
     }
 
     /// The stack that recursion and dynamic allocation take with `more` bytes, if there is room.
-    fn dynamic_stack(&self, lane: usize, more: u64) -> Result<u64, Stop> {
+    pub(super) fn dynamic_stack(&self, lane: usize, more: u64) -> Result<u64, Stop> {
         let total =
             self.strand.frames.last().map_or(0, |frame| frame.dynamic_stack).saturating_add(more);
         let (limit, depth) =
@@ -350,26 +370,5 @@ impl<'s, 'a> Cpu<'s, 'a> {
             ));
         }
         Ok(total)
-    }
-
-    fn allocate(&mut self, out: Row, bytes: Row, is_dynamic: bool) -> Result<(), Stop> {
-        self.require_clean(bytes, "sizes a stack slot by")?;
-        self.wave.stacks.resize_with(MAX_LANES, Stack::default);
-        for lane in lanes(self.strand.mask) {
-            let len = self.wave.registers.get(bytes)[lane];
-            if is_dynamic {
-                self.dynamic_stack(lane, len)?;
-            }
-            let Some(offset) = self.wave.stacks[lane].allocate(len, self.strand.pc) else {
-                let what = format!(
-                    "overflows the largest stack, of {} bytes in {} slots,",
-                    slot::MAX_BYTES,
-                    slot::COUNT - 1
-                );
-                return Err(self.blame(lane, Cause::Fault, &what));
-            };
-            self.wave.registers.overwrite(out, 1 << lane)[lane] = offset;
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use results::Cause;
 
 use super::registers::Registers;
-use super::stack::Stack;
+use super::stack::Stacks;
 use super::step::{Cpu, Stop};
 use super::strands::{State, Strand, Strands};
 use crate::arith::int::ones;
@@ -32,9 +32,8 @@ pub(super) struct Wave<'p> {
     pub lanes: u64,
     pub live: u64,
     pub strands: Strands,
-    pub registers: Registers<'p>,
-    /// By lane; empty until a slot is allocated.
-    pub stacks: Vec<Stack>,
+    pub registers: Registers,
+    pub stacks: Stacks,
     /// Lanes that have gone around the barrier at which others wait.
     pub bypassing: u64,
     /// The threads that voted at its last barrier.
@@ -59,7 +58,7 @@ impl<'p> Wave<'p> {
             live: 0,
             strands,
             registers,
-            stacks: Vec::new(),
+            stacks: Stacks::default(),
             bypassing: 0,
             votes: 0,
             polls,
@@ -76,7 +75,7 @@ impl<'p> Wave<'p> {
             ..Strand::default()
         });
         self.registers.clear_taints();
-        self.stacks.iter_mut().for_each(|stack| stack.release(0));
+        self.stacks.release(u64::MAX, 0);
     }
 
     /// The first row of a strand's frame.

@@ -122,6 +122,9 @@ impl schedule::Workgroup for Workgroup<'_> {
         }
         self.waves.iter_mut().for_each(Wave::restart);
         self.order = wave_order(attempt.options.seed, ordinal, self.waves.len());
+        if attempt.checker.is_reversed() {
+            self.order.reverse();
+        }
         self.common =
             Common { ordinal, id: attempt.geometry.workgroup_id(ordinal), ..Common::default() };
         (self.barriers, self.waits) = (Barriers::default(), 0);

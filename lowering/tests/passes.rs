@@ -14,7 +14,8 @@ struct Directive<'a> {
     text: &'a str,
 }
 
-const NAMES: [&str; 8] = ["lowering", "target", "check", "not", "lds", "asm", "no-asm", "error"];
+const NAMES: [&str; 10] =
+    ["lowering", "target", "check", "not", "lds", "bytes", "asm", "no-asm", "warning", "error"];
 
 fn main() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/passes");
@@ -110,7 +111,14 @@ fn run(text: &str, lowering: &str, target: Target) -> Result<(), Failed> {
             Err(Error::Refused(why)) if why.contains("Unresolved extern function") => continue,
             other => other?,
         };
-        if !artifact.lds.values().all(|usage| usage.agrees) || !artifact.warnings.is_empty() {
+        let warned = of_kind("warning").collect_vec();
+        let has_its_warnings = artifact.warnings.len() == warned.len()
+            && artifact.warnings.iter().zip(warned).all(|(warning, part)| warning.contains(part));
+        let has_its_bytes =
+            of_kind("bytes").filter_map(|text| text.split_once(' ')).all(|(kernel, bytes)| {
+                !is_checked || artifact.lds[kernel].reported == bytes.parse().ok()
+            });
+        if !artifact.lds.values().all(|usage| usage.agrees) || !has_its_warnings || !has_its_bytes {
             return fail(format!(
                 "{} at {}: {:?} {:?}",
                 build.lowering, build.opt, artifact.lds, artifact.warnings

@@ -204,3 +204,12 @@ tests:
       - { when: { target: "gfx*" }, function: read_overwritten, forbid: global_load }
       - { when: { target: "sm_*" }, function: read_overwritten, forbid: ld.global }
       - { when: { target: "sm_*" }, function: overwritten_field, forbid: ld.global.b64 }
+
+  - name: biased-pointer
+    source: biased_pointer.hip
+    flags: [-fwrapv-pointer]
+    kernel: k
+    launch: *wave
+    args:
+      - { name: out, type: i32, len: 64, expect: i + 1 }
+      - { name: first, type: i32, value: 100 }

@@ -98,6 +98,47 @@ tests:
       - { name: out, type: i32, len: 128, expect: "i < 64 ? 63 - i : (i + 1) % 64" }
     lds: { min: 256, max: 2 * 256 + 16 }
 
+  - name: virtual-call-in-constructor
+    source: constructor_call.hip
+    kernel: k
+    matrix: &calls { target: [gfx942, gfx1100, sm_90, native], lowering: [vendor, lds-args, full] }
+    launch: { grid: 1, block: 64 }
+    args:
+      - { name: during, type: i32, len: 64, expect: i + 1 }
+      - { name: after, type: i32, len: 64, expect: 1063 - i }
+
+  - name: tagged-union
+    source: tagged_union.hip
+    kernel: k
+    matrix: *calls
+    launch: { grid: 1, block: 64 }
+    args:
+      - { name: out, type: i32, len: 64, expect: 1063 - i }
+      - { name: plain, type: i32, value: 1 }
+
+  - name: uncopied-function
+    source: uncopied.hip
+    matrix: *calls
+    buffers:
+      first: { type: i32, len: 64, expect: 101 * (63 - i) }
+      second: { type: i32, len: 64, expect: 164 - i }
+    steps:
+      - { kernel: alone, launch: &dynamic { grid: 1, block: 64, dynamic_lds: 256 }, args: [first] }
+      - { kernel: with_own, launch: *dynamic, args: [second] }
+    lds:
+      - { when: { lowering: full }, kernel: alone, equals: 256 }
+      - { when: { lowering: full }, kernel: with_own, equals: 256 + 512 }
+
+  - name: separate-storage
+    source: separate_storage.hip
+    kernel: k
+    matrix: { target: [gfx942, sm_90, native], lowering: [vendor, lds-args+optimize], opt: O2 }
+    launch: { grid: 1, block: 64 }
+    args:
+      - { name: out, type: i32, len: 64, expect: 263 - i }
+      - { name: first, type: i32, value: 1 }
+      - { name: second, type: i32, value: 1 }
+
   - name: shared-function
     source: sharing.hip
     buffers:

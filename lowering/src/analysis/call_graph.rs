@@ -9,22 +9,20 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
 
 use super::Flow;
-use super::callees::{Callees, Candidates};
-use crate::ir::{Call, Function, Module, Place, Type, ValueKind};
+use super::callees::{Candidates, callees};
+use crate::ir::{Call, Function, Module, Shape};
 
 /// A node of the [`CallGraph`]. Functions come first, in module order.
 pub(crate) type FunctionId = usize;
 
 /// Positions in [`CallGraph::kernels`].
 pub(crate) type KernelSet = FixedBitSet;
-
-/// Device library functions, which are known not to call back into the module.
-const LIBRARY_PREFIXES: [&str; 5] = ["__ockl_", "__ocml_", "__nv_", "__assertfail", "vprintf"];
 
 type IndirectCall<'m> = (Call<'m>, Option<Candidates<'m>>);
 
@@ -39,7 +37,7 @@ pub(crate) struct CallGraph<'m> {
     /// Each indirect call, with its callees if they are known.
     indirect: Vec<IndirectCall<'m>>,
     /// The address-taken functions of each type.
-    by_type: FxHashMap<Type<'m>, Vec<Function<'m>>>,
+    by_type: FxHashMap<Shape, Vec<Function<'m>>>,
 }
 
 impl<'m> CallGraph<'m> {
@@ -47,19 +45,15 @@ impl<'m> CallGraph<'m> {
         let functions: Vec<_> = module.functions().collect();
         let ids: FxHashMap<_, _> = functions.iter().copied().zip(0..).collect();
         let kernels = module.kernels().map(|kernel| ids[&kernel]).collect();
-        let (callees, mut by_type) =
-            (Callees::new(module, flow), FxHashMap::<_, Vec<_>>::default());
         let calls = module.instructions().filter_map(|instruction| instruction.as_call());
-        let is_indirect = |call: &Call<'m>| {
-            call.target().is_none() && call.callee().kind() != ValueKind::InlineAsm
-        };
-        let indirect: Vec<_> =
-            calls.filter(is_indirect).map(|call| (call, callees.of(call))).collect();
+        let calls: Vec<_> = calls.filter(|call| call.is_indirect()).collect();
+        let indirect: Vec<_> = calls.iter().copied().zip(callees(module, flow, &calls)).collect();
+        let mut by_type = FxHashMap::<_, Vec<_>>::default();
         for &function in functions
             .iter()
             .filter(|&&function| flow.exposure(function).address_taken && !function.is_kernel())
         {
-            by_type.entry(function.value_type()).or_default().push(function);
+            by_type.entry(function.value_type().shape()).or_default().push(function);
         }
         let mut graph = DiGraph::from_edges(edges(flow, &functions, &ids, &indirect));
         while graph.node_count() < functions.len() {
@@ -107,9 +101,16 @@ impl<'m> CallGraph<'m> {
         let outside = self.functions.len();
         let is_closed_world = self.reached_by.get(outside).is_none_or(KernelSet::is_clear);
         self.indirect.iter().filter_map(move |(call, known)| {
-            let of_type = || self.by_type.get(&call.callee_type()).filter(|_| is_closed_world);
+            let of_type =
+                || self.by_type.get(&call.callee_type().shape()).filter(|_| is_closed_world);
             Some((*call, known.as_deref().or_else(|| Some(of_type()?))?))
         })
+    }
+
+    /// The kernels that can make an indirect call.
+    pub(crate) fn kernels_calling_indirectly(&self) -> KernelSet {
+        let callers = self.indirect.iter().map(|(call, _)| self.id(call.function())).dedup();
+        callers.flat_map(|caller| self.reached_by[caller].ones()).collect()
     }
 
     /// The kernels during which `function` can run. A kernel is in its own set.
@@ -204,7 +205,7 @@ fn edges<'m>(
                 edges.extend(callees.iter().filter_map(|callee| Some((next, callable(callee)?))));
                 next
             }),
-            None => *type_nodes.entry(call.callee_type()).or_insert(next),
+            None => *type_nodes.entry(call.callee_type().shape()).or_insert(next),
         };
         edges.push((ids[&call.function()], node));
     }
@@ -213,10 +214,10 @@ fn edges<'m>(
     {
         let exposure = flow.exposure(function);
         if exposure.address_taken {
-            edges.extend(type_nodes.get(&function.value_type()).map(|&node| (node, id)));
+            edges.extend(type_nodes.get(&function.value_type().shape()).map(|&node| (node, id)));
         }
         if !function.is_defined() {
-            edges.extend(may_call_back(function).then_some((id, outside)));
+            edges.extend(function.may_call_back().then_some((id, outside)));
         } else if exposure.address_taken || exposure.exported {
             edges.push((outside, id));
         }
@@ -224,11 +225,4 @@ fn edges<'m>(
     edges.sort_unstable();
     edges.dedup();
     edges
-}
-
-fn may_call_back(declaration: Function<'_>) -> bool {
-    let name = declaration.name();
-    !(name.starts_with("llvm.")
-        || declaration.attributes(Place::Function).has("nocallback")
-        || LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
 }

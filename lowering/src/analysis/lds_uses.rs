@@ -1,10 +1,14 @@
 //! The module's LDS variables: who uses each, and which kernels have to provide it.
 
+use std::cell::LazyCell;
+
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::{CallGraph, FunctionId, KernelSet, USED_LISTS};
-use crate::Error;
-use crate::ir::{Module, Space, Symbol, TypeKind, Value, ValueKind, Variable};
+use crate::ir::{Instruction, Module, Space, Symbol, Value, ValueKind, Variable};
+use crate::layout::Extent;
+use crate::{Error, Vendor};
 
 /// A position in [`LdsUses::variables`].
 pub(crate) type VariableId = usize;
@@ -23,6 +27,10 @@ pub(crate) struct LdsVariable<'m> {
 }
 
 impl LdsVariable<'_> {
+    pub(crate) fn extent(&self) -> Extent {
+        Extent { size: self.size, alignment: self.alignment }
+    }
+
     /// Whether this is an `extern` array, whose bytes the launch provides.
     pub(crate) fn is_dynamic(&self) -> bool {
         self.size == 0
@@ -34,37 +42,61 @@ pub(crate) struct LdsUses<'m> {
     pub variables: Vec<LdsVariable<'m>>,
     /// The variables themselves, their aliases, and every constant made from one of them.
     pub constants: FxHashSet<Value<'m>>,
+    vendor: Vendor,
 }
 
 impl<'m> LdsUses<'m> {
-    pub(crate) fn of(module: &'m Module, graph: &CallGraph<'m>) -> Self {
-        let mut uses = Self { variables: Vec::new(), constants: FxHashSet::default() };
+    pub(crate) fn of(module: &'m Module, graph: &CallGraph<'m>, vendor: Vendor) -> Self {
+        let mut uses = Self { variables: Vec::new(), constants: FxHashSet::default(), vendor };
         let mut unnamed = 0;
         for variable in module.variables() {
             let is_named = !variable.name().is_empty();
-            if variable.space() == Some(Space::LDS) {
+            if variable.space() == Some(Space::LDS) && !variable.is_named_barrier() {
                 let name = if is_named { variable.display_name() } else { format!("@{unnamed}") };
                 uses.add(variable, name, graph);
             }
             unnamed += usize::from(!is_named);
         }
+        if vendor == Vendor::Amd {
+            uses.raise_unstated_alignments(module);
+        }
         uses
+    }
+
+    /// LLVM's optimiser takes a large array of no stated alignment to be aligned to 16 bytes, and
+    /// marks accesses accordingly. The AMDGPU back end makes that true, and so must a layout.
+    fn raise_unstated_alignments(&mut self, module: &'m Module) {
+        // The largest alignment that is claimed of each variable, or of one that cannot be told.
+        let claims = LazyCell::new(|| {
+            let claim = |access: Instruction<'m>| {
+                let object = access.operand(access.address_operand()?).underlying_object();
+                let may_be_lds = matches!(object.space(), Some(Space::LDS | Space::GENERIC));
+                may_be_lds.then(|| (object.as_variable(), access.alignment()))
+            };
+            module.instructions().filter_map(claim).into_grouping_map().max()
+        });
+        for each in &mut self.variables {
+            let preferred = each.variable.preferred_alignment();
+            if preferred > each.alignment {
+                let claimed = claims.get(&Some(each.variable)).max(claims.get(&None));
+                each.alignment = claimed.map_or(1, |&bytes| bytes).clamp(each.alignment, preferred);
+            }
+        }
     }
 
     /// Refuses variables that no layout can serve.
     pub(crate) fn check(&self) -> Result<(), Error> {
         for LdsVariable { variable, name, users, held_by, .. } in &self.variables {
-            let problem = if let Some(holder) = held_by {
+            let has_address = variable.metadata_numbers("absolute_symbol").is_some();
+            let problem = if let Some(holder) = held_by.filter(|_| !has_address) {
                 format!(
                     "is no link-time constant, but the initialiser of `{}` holds its address",
                     holder.display_name()
                 )
             } else if users.is_empty() {
                 continue;
-            } else if variable.initializer().is_some() {
+            } else if variable.has_lds_initializer(self.vendor) {
                 "has an initialiser, which no GPU applies: store the value in the kernel".to_owned()
-            } else if !is_data(variable.value_type()) {
-                format!("has the type `{}`, which is not plain data", variable.value_type())
             } else {
                 continue;
             };
@@ -105,14 +137,5 @@ impl<'m> LdsUses<'m> {
             kernels,
             held_by,
         });
-    }
-}
-
-/// False for named barriers, which live in the LDS address space but take no LDS.
-fn is_data(ty: crate::ir::Type<'_>) -> bool {
-    match ty.kind() {
-        TypeKind::Array(element, _) => is_data(element),
-        TypeKind::Struct(fields) => fields.into_iter().all(is_data),
-        kind => kind != TypeKind::Other,
     }
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Flow, Node};
 use crate::Vendor;
-use crate::ir::{Opcode, Space, Value, ValueKind};
+use crate::ir::{Call, Opcode, Space, Value, ValueKind, Variable};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Region {
@@ -20,11 +20,14 @@ struct Fact {
     /// Null belongs to no space. It does not hinder an access, which proves the pointer is not
     /// null, but it does not survive a cast to a space and back on every GPU.
     may_be_null: bool,
+    /// Arithmetic that is not `inbounds` can take a pointer far outside its object, and back. Out
+    /// there it does not survive a cast to LDS or to the stack either, whose addresses are shorter.
+    may_stray: bool,
 }
 
 impl Fact {
     const fn of(region: Region) -> Self {
-        Self { region, may_be_null: false }
+        Self { region, may_be_null: false, may_stray: false }
     }
 
     fn join(self, other: Self) -> Self {
@@ -33,7 +36,11 @@ impl Fact {
             (a, b) if a == b => a,
             _ => Region::Anywhere,
         };
-        Self { region, may_be_null: self.may_be_null || other.may_be_null }
+        Self {
+            region,
+            may_be_null: self.may_be_null || other.may_be_null,
+            may_stray: self.may_stray || other.may_stray,
+        }
     }
 }
 
@@ -58,7 +65,7 @@ impl<'m> Spaces<'m> {
                             .iter()
                             .for_each(|&source| readers.entry(source).or_default().push(node));
                         unseen.extend(sources);
-                        Fact::of(Region::Nowhere)
+                        Fact { may_stray: strays(node), ..Fact::of(Region::Nowhere) }
                     }
                     (fact, _) => {
                         changed.push(node);
@@ -86,10 +93,44 @@ impl<'m> Spaces<'m> {
         }
     }
 
-    /// The space that a generic `pointer` can be cast to and back without change.
-    pub(crate) fn exact(&self, pointer: Value<'m>) -> Option<Space> {
-        self.pointee(pointer).filter(|_| !self.0[&Node::Value(pointer)].may_be_null)
+    /// The space that a generic `parameter` can take, given that it gets `argument`.
+    ///
+    /// The function casts it back for every use but an access, and that must give `argument` again.
+    pub(crate) fn for_parameter(&self, argument: Value<'m>, parameter: Value<'m>) -> Option<Space> {
+        let space = self.pointee(argument)?;
+        let Fact { may_be_null, may_stray, .. } = self.0[&Node::Value(argument)];
+        let is_cut_short = may_stray && matches!(space, Space::LDS | Space::PRIVATE);
+        (!may_be_null && (!is_cut_short || is_only_accessed(parameter))).then_some(space)
     }
+}
+
+/// Whether the node is an offset or a mask that may lead out of its object.
+fn strays(node: Node<'_>) -> bool {
+    let Node::Value(value) = node else { return false };
+    let Some(step) = value.displacement() else {
+        return value.as_call().and_then(Call::intrinsic_name).as_deref() == Some("ptrmask");
+    };
+    let base = value.operand(0);
+    let is_cast = base.operation() == Some(Opcode::AddrSpaceCast);
+    let room =
+        (if is_cast { base.operand(0) } else { base }).as_variable().map_or(0, Variable::size);
+    !value.is_in_bounds() && !step.fixed().is_some_and(|bytes| (0..=room as i64).contains(&bytes))
+}
+
+/// Whether `pointer` and its offsets are used only as the addresses of plain loads and stores.
+fn is_only_accessed(pointer: Value<'_>) -> bool {
+    let mut pending = vec![pointer];
+    while let Some(pointer) = pending.pop() {
+        for user in pointer.users().into_iter().filter_map(Value::as_instruction) {
+            match user.opcode() {
+                Opcode::GetElementPtr if user.space().is_some() => pending.push(user.value()),
+                Opcode::Load if user.atomicity().is_none() => {}
+                Opcode::Store if user.atomicity().is_none() && user.operand(0) != pointer => {}
+                _ => return false,
+            }
+        }
+    }
+    true
 }
 
 /// What is known of a node without looking at where it comes from.
@@ -98,7 +139,7 @@ fn evident(node: Node<'_>, vendor: Vendor) -> Option<Fact> {
     let region = match value.space() {
         _ if value.kind() == ValueKind::Undefined => Region::Nowhere,
         Some(Space::GENERIC) if value.kind() == ValueKind::Zero => {
-            return Some(Fact { region: Region::Nowhere, may_be_null: true });
+            return Some(Fact { may_be_null: true, ..Fact::of(Region::Nowhere) });
         }
         Some(Space::GENERIC) if value.operation() == Some(Opcode::AddrSpaceCast) => {
             match value.operand(0).space() {

@@ -80,16 +80,13 @@ impl<'m> Builder<'m> {
         if bytes == 0 {
             return pointer;
         }
-        let mut index = self.module.int_type(pointer.ty().bits() as u32).constant(bytes).raw;
-        build!(
-            self,
-            LLVMBuildInBoundsGEP2,
-            self.module.int_type(8).raw,
-            pointer.raw,
-            &mut index,
-            1,
-            UNNAMED
-        )
+        let index = self.module.int_type(pointer.ty().bits() as u32).constant(bytes);
+        self.element(self.module.int_type(8), pointer, index)
+    }
+
+    /// The address of an element of the array of `ty` that starts at `array`.
+    pub(crate) fn element(&self, ty: Type<'m>, array: Value<'m>, index: Value<'m>) -> Value<'m> {
+        build!(self, LLVMBuildInBoundsGEP2, ty.raw, array.raw, &mut { index.raw }, 1, UNNAMED)
     }
 
     /// A conversion, or `value` itself if it has the type already.
@@ -204,12 +201,19 @@ impl<'m> Builder<'m> {
         let clobber = c"~{memory}";
         // SAFETY: the strings come with their lengths, and the type is made in this module's context.
         let (ty, assembly) = unsafe {
-            let ty = self.module.ty(LLVMVoidTypeInContext(self.module.context())).function(&[]).raw;
+            let ty = self.module.void_type().function(&[]).raw;
             let (constraints, len) = (clobber.as_ptr(), clobber.count_bytes());
             let dialect = LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
             (ty, LLVMGetInlineAsm(ty, UNNAMED, 0, constraints, len, 1, 0, dialect, 0))
         };
         build!(self, LLVMBuildCall2, ty, assembly, ptr::null_mut(), 0, UNNAMED);
+    }
+
+    /// Ends the block with a call of a function that does not return.
+    pub(crate) fn abort_by(&self, callee: Function<'m>) -> Call<'m> {
+        let call = self.call(callee, &[], &mut []);
+        build!(self, LLVMBuildUnreachable);
+        call
     }
 
     /// Ends the block with a jump.
@@ -253,12 +257,10 @@ impl<'m> Builder<'m> {
             (Opcode::GetElementPtr, [base, indices @ ..]) => {
                 let (ty, mut indices) = (model.indexed_type()?, raw_values(indices));
                 let (list, count) = (indices.as_mut_ptr(), indices.len() as u32);
-                // SAFETY: the model is a `getelementptr`.
-                match unsafe { LLVMIsInBounds(model.raw) } {
-                    0 => build!(self, LLVMBuildGEP2, ty.raw, base.raw, list, count, UNNAMED),
-                    _ => {
-                        build!(self, LLVMBuildInBoundsGEP2, ty.raw, base.raw, list, count, UNNAMED)
-                    }
+                if model.is_in_bounds() {
+                    build!(self, LLVMBuildInBoundsGEP2, ty.raw, base.raw, list, count, UNNAMED)
+                } else {
+                    build!(self, LLVMBuildGEP2, ty.raw, base.raw, list, count, UNNAMED)
                 }
             }
             (Opcode::ExtractElement, [vector, at]) => {

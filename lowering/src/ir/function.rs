@@ -14,6 +14,10 @@ use super::{Instruction, Module, Symbol, Type, Value};
 const KERNEL_CONVENTIONS: [u32; 2] =
     [LLVMCallConv::LLVMPTXKernelCallConv as u32, LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32];
 
+/// Device library functions, which are known not to call back into the module.
+const LIBRARY_PREFIXES: [&str; 8] =
+    ["llvm.", "__ockl_", "__ocml_", "__nv_", "__assertfail", "vprintf", "__asan_", "__cxa_"];
+
 handle! {
     /// A function definition or declaration.
     Function: Symbol
@@ -36,6 +40,19 @@ impl Module {
         };
         Function(Symbol(self.value(raw)))
     }
+
+    /// Adds an internal function without parameters or a result. Returns it, and its one empty block.
+    pub(crate) fn add_procedure(&self, name: &str) -> (Function<'_>, Block<'_>) {
+        let ty = self.void_type().function(&[]);
+        // SAFETY: the type belongs to this module's context.
+        let (function, block) = unsafe {
+            let raw = LLVMAddFunction(self.raw, c_string(name).as_ptr(), ty.raw);
+            (raw, LLVMAppendBasicBlockInContext(self.context(), raw, c"".as_ptr()))
+        };
+        let function = Function(Symbol(self.value(function)));
+        function.set_linkage(super::Linkage::Internal);
+        (function, Block::new(self, block))
+    }
 }
 
 impl<'m> Function<'m> {
@@ -55,6 +72,15 @@ impl<'m> Function<'m> {
         let name = self.name();
         let base = name.match_indices('.').map(|(dot, _)| &name[..dot]).find(names_it);
         base.unwrap_or(&name).strip_prefix("llvm.").map(str::to_owned)
+    }
+
+    /// Whether this is a declaration whose body, wherever it is, may call into this module.
+    pub(crate) fn may_call_back(self) -> bool {
+        let name = self.name();
+        !(self.is_defined()
+            || self.attributes(Place::Function).has("nocallback")
+            || ["malloc", "free"].contains(&name.as_str())
+            || LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
     }
 
     /// Whether the function takes `...`.
@@ -203,6 +229,11 @@ impl<'m> Attributes<'m> {
     /// Whether the attribute is present.
     pub fn has(self, name: &str) -> bool {
         self.find(name).is_some()
+    }
+
+    /// Whether these say `memory(none)`.
+    pub(crate) fn promises_no_memory(self) -> bool {
+        self.number("memory") == Some(0)
     }
 
     /// The value of a string attribute.

@@ -4,10 +4,12 @@ use inkwell::llvm_sys::LLVMLinkage::{self, *};
 use inkwell::llvm_sys::LLVMVisibility;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMMetadataRef;
+use inkwell::llvm_sys::target::LLVMPreferredAlignmentOfGlobal;
 
 use super::module::c_string;
 use super::value::handle;
-use super::{Module, Space, Type, Value, ValueKind};
+use super::{Module, Space, Type, TypeKind, Value, ValueKind};
+use crate::Vendor;
 
 handle! {
     /// A function, a global variable or an alias.
@@ -85,6 +87,32 @@ impl<'m> Symbol<'m> {
         }
     }
 
+    /// The integers in the attached metadata of that kind.
+    pub fn metadata_numbers(self, kind: &str) -> Option<Vec<u64>> {
+        self.is(LLVMIsAGlobalObject).then_some(())?;
+        let kind = self.module.metadata_kind(kind);
+        let (_, node) = self.attachments().into_iter().find(|&(found, _)| found == kind)?;
+        // SAFETY: the node belongs to this context.
+        let node = self.module.value(unsafe { LLVMMetadataAsValue(self.module.context(), node) });
+        Some(node.metadata_operands().into_iter().filter_map(Value::as_unsigned).collect())
+    }
+
+    /// Attaches metadata that is a list of 32-bit integers.
+    pub(crate) fn set_metadata_numbers(self, kind: &str, numbers: &[u64]) {
+        assert!(self.is(LLVMIsAGlobalObject));
+        let word = self.module.int_type(32);
+        // SAFETY: the operands belong to this context, and their count is passed.
+        unsafe {
+            let mut operands: Vec<_> = numbers
+                .iter()
+                .map(|&number| LLVMValueAsMetadata(word.constant(number).raw))
+                .collect();
+            let node =
+                LLVMMDNodeInContext2(self.module.context(), operands.as_mut_ptr(), operands.len());
+            LLVMGlobalSetMetadata(self.raw, self.module.metadata_kind(kind), node);
+        }
+    }
+
     pub(super) fn linkage(self) -> LLVMLinkage {
         // SAFETY: the value is a symbol.
         unsafe { LLVMGetLinkage(self.raw) }
@@ -140,6 +168,12 @@ impl<'m> Variable<'m> {
         }
     }
 
+    /// The alignment that LLVM's optimiser counts on, which for a large array is above the type's.
+    pub(crate) fn preferred_alignment(self) -> u64 {
+        // SAFETY: the value is a variable of this module.
+        unsafe { LLVMPreferredAlignmentOfGlobal(self.module.layout(), self.raw) }.into()
+    }
+
     /// Sets the alignment, a power of two.
     pub(crate) fn set_alignment(self, bytes: u64) {
         // SAFETY: the value is a variable.
@@ -149,6 +183,26 @@ impl<'m> Variable<'m> {
     /// The initialiser, unless there is none or it is undefined.
     pub fn initializer(self) -> Option<Value<'m>> {
         self.operands().next().filter(|value| value.kind() != ValueKind::Undefined)
+    }
+
+    /// Whether this LDS variable has an initialiser that the back end refuses. NVPTX ignores zeros.
+    pub fn has_lds_initializer(self, vendor: Vendor) -> bool {
+        // SAFETY: an initialiser is a constant.
+        let is_zero = |value: Value<'m>| unsafe { LLVMIsNull(value.raw) != 0 };
+        self.initializer().is_some_and(|value| vendor == Vendor::Amd || !is_zero(value))
+    }
+
+    /// Whether this is an AMDGPU named barrier, which is in the LDS address space but takes no LDS.
+    pub(crate) fn is_named_barrier(self) -> bool {
+        let inner = |ty: &Type<'m>| match ty.kind() {
+            TypeKind::Array(element, _) => Some(element),
+            TypeKind::Struct(fields) if fields.len() == 1 => Some(fields[0]),
+            _ => None,
+        };
+        let innermost = std::iter::successors(Some(self.value_type()), inner).last();
+        innermost.is_some_and(|ty| {
+            ty.kind() == TypeKind::Other && ty.to_string().contains("amdgcn.named.barrier")
+        })
     }
 
     /// Makes this a definition with that linkage and initialiser.
@@ -165,6 +219,12 @@ impl<'m> Variable<'m> {
         unsafe { LLVMIsGlobalConstant(self.raw) != 0 }
     }
 
+    /// Says that nothing writes it.
+    pub(crate) fn set_read_only(self) {
+        // SAFETY: the value is a variable.
+        unsafe { LLVMSetGlobalConstant(self.raw, 1) }
+    }
+
     /// The contents, if neither a kernel, the host nor the linker can change them.
     pub(crate) fn fixed_contents(self) -> Option<Value<'m>> {
         // SAFETY: the value is a variable.
@@ -176,30 +236,6 @@ impl<'m> Variable<'m> {
     pub(crate) fn set_section(self, section: &str) {
         // SAFETY: the value is a variable.
         unsafe { LLVMSetSection(self.raw, c_string(section).as_ptr()) }
-    }
-
-    /// The integers in the attached metadata of that kind.
-    pub fn metadata_numbers(self, kind: &str) -> Option<Vec<u64>> {
-        let kind = self.module.metadata_kind(kind);
-        let (_, node) = self.attachments().into_iter().find(|&(found, _)| found == kind)?;
-        // SAFETY: the node belongs to this context.
-        let node = self.module.value(unsafe { LLVMMetadataAsValue(self.module.context(), node) });
-        Some(node.metadata_operands().into_iter().filter_map(Value::as_unsigned).collect())
-    }
-
-    /// Attaches metadata that is a list of 32-bit integers.
-    pub(crate) fn set_metadata_numbers(self, kind: &str, numbers: &[u64]) {
-        let word = self.module.int_type(32);
-        // SAFETY: the operands belong to this context, and their count is passed.
-        unsafe {
-            let mut operands: Vec<_> = numbers
-                .iter()
-                .map(|&number| LLVMValueAsMetadata(word.constant(number).raw))
-                .collect();
-            let node =
-                LLVMMDNodeInContext2(self.module.context(), operands.as_mut_ptr(), operands.len());
-            LLVMGlobalSetMetadata(self.raw, self.module.metadata_kind(kind), node);
-        }
     }
 
     /// Frees the name now and the variable at the next sweep, when any remaining use becomes poison.

@@ -115,6 +115,12 @@ impl<'m> Instruction<'m> {
         unsafe { LLVMGetInstructionParent(self.raw).is_null() }
     }
 
+    /// Whether metadata of that kind is attached.
+    pub(crate) fn has_metadata(self, kind: &str) -> bool {
+        // SAFETY: the value is an instruction.
+        unsafe { !LLVMGetMetadata(self.raw, self.module.metadata_kind(kind)).is_null() }
+    }
+
     /// Drops attached metadata, named as after the `!`.
     pub(crate) fn remove_metadata(self, kind: &str) {
         // SAFETY: a null node clears the attachment.
@@ -307,6 +313,25 @@ impl<'m> Call<'m> {
     /// The function that is called by name or through an alias.
     pub fn target(self) -> Option<Function<'m>> {
         self.callee().resolve_alias().as_function()
+    }
+
+    /// Whether the callee is found through a pointer.
+    pub(crate) fn is_indirect(self) -> bool {
+        self.target().is_none() && self.callee().kind() != super::ValueKind::InlineAsm
+    }
+
+    /// The tags of the operand bundles.
+    pub(crate) fn bundle_tags(self) -> Vec<String> {
+        // SAFETY: only bundles that the call has are read, and each copy is freed after its tag is.
+        unsafe {
+            let tag = |at| {
+                let (bundle, mut len) = (LLVMGetOperandBundleAtIndex(self.raw, at), 0);
+                let tag = borrowed_text(LLVMGetOperandBundleTag(bundle, &mut len), len);
+                LLVMDisposeOperandBundle(bundle);
+                tag
+            };
+            (0..LLVMGetNumOperandBundles(self.raw)).map(tag).collect()
+        }
     }
 
     /// The called intrinsic's name without `llvm.` and without its type suffixes.

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod builder;
+mod debug;
 mod disassembler;
 mod flags;
 mod function;
@@ -26,5 +27,6 @@ pub use inkwell::{AtomicOrdering, AtomicRMWBinOp, FloatPredicate, IntPredicate};
 pub use instruction::{Call, Instruction, SourceLine, SyncScope};
 pub use machine::{Machine, llvm_version};
 pub use module::Module;
+pub(crate) use types::Shape;
 pub use types::{FloatKind, Space, Type, TypeKind};
 pub use value::{Displacement, Value, ValueKind};

@@ -102,6 +102,11 @@ impl Module {
         unsafe { CStr::from_ptr(LLVMGetTarget(self.raw)).to_string_lossy().into_owned() }
     }
 
+    /// Adds a warning to those that LLVM has given.
+    pub(crate) fn warn(&self, text: String) {
+        self.diagnostics.borrow_mut().warnings.push(text);
+    }
+
     /// Removes all debug information.
     pub(crate) fn strip_debug_info(&mut self) {
         // SAFETY: no handle borrows the module.

@@ -6,6 +6,7 @@ use inkwell::llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSe
 use rustc_hash::FxHashMap;
 
 use super::builder::UNNAMED;
+use super::debug::copy_debug_info;
 use super::{
     Block, Builder, Call, Function, Instruction, Linkage, Opcode, Place, Symbol, Type, Value,
 };
@@ -52,7 +53,7 @@ impl<'m> Function<'m> {
             && !self.instructions().any(is_unique)
     }
 
-    /// An internal copy. It has no debug information, of which each function needs its own.
+    /// An internal copy.
     pub(crate) fn copy(self, name: &str) -> Self {
         let copy = self.declare_like(&self.parameters().map(Value::ty).collect::<Vec<_>>());
         copy.set_linkage(Linkage::Internal);
@@ -74,20 +75,19 @@ impl<'m> Function<'m> {
                 } else {
                     builder.duplicate(old)
                 };
-                // SAFETY: a null location clears it.
-                unsafe { LLVMInstructionSetDebugLoc(new.raw, std::ptr::null_mut()) };
                 new.remove_metadata("DIAssignID");
                 twins.insert(old.value(), new.value());
                 copied.push((old, new));
             }
         }
         let twin = |value| twins.get(&value).copied().unwrap_or(value);
-        for (old, new) in copied {
+        for &(old, new) in &copied {
             new.operands().enumerate().for_each(|(at, operand)| new.set_operand(at, twin(operand)));
             old.incoming()
                 .into_iter()
                 .for_each(|(value, from)| new.add_incoming(twin(value), blocks[&from]));
         }
+        copy_debug_info(self, copy, &copied, twin);
         copy
     }
 

@@ -52,6 +52,17 @@ pub enum TypeKind<'m> {
     Other,
 }
 
+/// A type without the names of its structs, which differ between the files of one program.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Shape {
+    /// A type that has no struct in it, as the IR spells it.
+    Plain(String),
+    Array(Box<Shape>, u64),
+    Struct(Vec<Shape>),
+    /// The result, and the parameters.
+    Function(Box<Shape>, Vec<Shape>),
+}
+
 /// An LLVM type.
 #[derive(Clone, Copy)]
 pub struct Type<'m> {
@@ -64,6 +75,11 @@ impl Module {
     pub(crate) fn int_type(&self, bits: u32) -> Type<'_> {
         // SAFETY: the context is live.
         self.ty(unsafe { LLVMIntTypeInContext(self.context(), bits) })
+    }
+
+    pub(super) fn void_type(&self) -> Type<'_> {
+        // SAFETY: the context is live.
+        self.ty(unsafe { LLVMVoidTypeInContext(self.context()) })
     }
 
     /// The pointer type of that address space.
@@ -144,6 +160,49 @@ impl<'m> Type<'m> {
         }
     }
 
+    /// The position, type and offset of the last direct member that starts at or before `offset`.
+    pub(crate) fn member_at(self, offset: u64) -> Option<(usize, Self, u64)> {
+        match self.kind() {
+            TypeKind::Array(element, len) => {
+                let position = offset.checked_div(element.size()).filter(|&at| at < len)?;
+                Some((position as usize, element, position * element.size()))
+            }
+            _ => {
+                let mut members = self.members().into_iter().enumerate();
+                members
+                    .rfind(|&(_, (_, start))| start <= offset)
+                    .map(|(at, (ty, start))| (at, ty, start))
+            }
+        }
+    }
+
+    /// This type without the names of its structs.
+    pub(crate) fn shape(self) -> Shape {
+        match self.kind() {
+            TypeKind::Array(element, len) => Shape::Array(element.shape().into(), len),
+            TypeKind::Struct(fields) => {
+                Shape::Struct(fields.into_iter().map(Self::shape).collect())
+            }
+            _ if self.is_function() => {
+                // SAFETY: the type is a function type.
+                let result = self.module.ty(unsafe { LLVMGetReturnType(self.raw) });
+                Shape::Function(result.shape().into(), self.parameter_shapes())
+            }
+            _ => Shape::Plain(self.to_string()),
+        }
+    }
+
+    /// The shapes of a function type's fixed parameters.
+    pub(crate) fn parameter_shapes(self) -> Vec<Shape> {
+        assert!(self.is_function());
+        // SAFETY: the type is a function type, and the list has room for all its parameters.
+        unsafe {
+            let mut raw = vec![ptr::null_mut(); LLVMCountParamTypes(self.raw) as usize];
+            LLVMGetParamTypes(self.raw, raw.as_mut_ptr());
+            raw.into_iter().map(|parameter| self.module.ty(parameter).shape()).collect()
+        }
+    }
+
     /// The type and byte offset of a struct's field.
     pub fn field(self, index: u32) -> Option<(Type<'m>, u64)> {
         // SAFETY: the field is read only from a sized struct that has it.
@@ -201,6 +260,11 @@ impl<'m> Type<'m> {
         let mut raw: Vec<_> = elements.iter().map(|element| element.raw).collect();
         // SAFETY: the elements were checked above, and the list's length is passed.
         self.module.value(unsafe { LLVMConstArray2(self.raw, raw.as_mut_ptr(), raw.len() as u64) })
+    }
+
+    fn is_function(self) -> bool {
+        // SAFETY: the type is live.
+        unsafe { LLVMGetTypeKind(self.raw) == LLVMFunctionTypeKind }
     }
 
     fn measure<T>(

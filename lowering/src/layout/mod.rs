@@ -6,5 +6,5 @@ mod pack;
 mod plan;
 
 pub(crate) use overlay::overlay;
-pub(crate) use pack::{Extent, Packing, pack};
+pub(crate) use pack::{Extent, Packing, in_order, pack};
 pub use plan::{KernelPlan, Plan, PlannedVariable};

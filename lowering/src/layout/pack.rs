@@ -29,6 +29,16 @@ impl Packing {
     }
 }
 
+/// Places each item behind the one before it, as `ptxas` does with symbols.
+pub(crate) fn in_order(items: impl IntoIterator<Item = Extent>) -> Packing {
+    let mut packing = Packing { offsets: Vec::new(), extent: Extent::EMPTY };
+    for (at, item) in items.into_iter().enumerate() {
+        packing.offsets.push(0);
+        packing.put(at, packing.extent.size.next_multiple_of(item.alignment), item);
+    }
+    packing
+}
+
 /// Places the most aligned items first, and smaller ones in the gaps that over-aligned ones leave.
 pub(crate) fn pack(items: &[Extent]) -> Packing {
     let mut order: Vec<_> = (0..items.len()).collect();

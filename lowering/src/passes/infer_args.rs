@@ -13,7 +13,8 @@
 //! code, and every access whose space is known is rewritten here, without help from LLVM.
 //!
 //! Only a local function whose every use is a plain call of it counts. A parameter that can be
-//! null stays generic, since null differs between spaces, but its accesses are still narrowed.
+//! null stays generic, since null differs between spaces, but its accesses are still narrowed. So
+//! does one that can point far outside its LDS or stack object, unless it is only accessed.
 
 use itertools::Itertools;
 
@@ -50,7 +51,10 @@ pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
         .into_group_map_by(|&(at, ..)| at);
     let mut changed = Vec::new();
     for function in closed {
-        let shape = function.parameters().map(|parameter| spaces.exact(parameter)).collect_vec();
+        let shape = function
+            .parameters()
+            .map(|parameter| spaces.for_parameter(parameter, parameter))
+            .collect_vec();
         if shape.iter().any(Option::is_some) {
             changed.push((function, narrow_parameters(function, &shape)));
         }

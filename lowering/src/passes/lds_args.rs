@@ -22,30 +22,26 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Unit;
 use crate::Error;
 use crate::analysis::{Context, FunctionId};
-use crate::rewrite::{Bundle, BundleId, Placement, place};
+use crate::rewrite::{Bundle, BundleId, Placement};
 
 /// Past this many, added parameters would start to spill to the stack.
 const MOST_PARAMETERS: usize = 16;
 
 pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
-    place(unit, |context| {
+    unit.place(|context| {
         let variables = &context.uses.variables;
         let bundles = context.bundle_by(|id| (&variables[id].kernels, variables[id].alignment));
-        let parameters = parameters(context, &bundles, |_| true);
+        let parameters = parameters(context, &bundles);
         Placement { bundles, parameters, name_frames: true, ..Placement::default() }
     })
 }
 
-/// The bundles that each `wanted` function is handed: all that are on the way below it.
-pub(super) fn parameters(
-    context: &Context<'_>,
-    bundles: &[Bundle],
-    wanted: impl Fn(FunctionId) -> bool,
-) -> BTreeMap<FunctionId, Vec<BundleId>> {
+/// The bundles that each function is handed: all that are on the way below it.
+fn parameters(context: &Context<'_>, bundles: &[Bundle]) -> BTreeMap<FunctionId, Vec<BundleId>> {
     let Context { graph, flow, .. } = context;
     let direct = context.direct_needs(bundles);
     let can_take = |&id: &FunctionId| {
-        context.is_live_callee(id) && wanted(id) && flow.exposure(graph.functions[id]).is_closed()
+        context.is_live_callee(id) && flow.exposure(graph.functions[id]).is_closed()
     };
     let mut parameters = BTreeMap::<_, Vec<_>>::new();
     for cycle in &graph.bottom_up {

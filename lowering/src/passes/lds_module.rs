@@ -16,10 +16,10 @@
 
 use super::Unit;
 use crate::Error;
-use crate::rewrite::{Placement, place};
+use crate::rewrite::Placement;
 
 pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
-    place(unit, |context| {
+    unit.place(|context| {
         let is_shared = |id: usize| {
             context.uses.variables[id].users.iter().any(|&user| context.is_live_callee(user))
         };

@@ -15,8 +15,8 @@
 
 use super::Unit;
 use crate::Error;
-use crate::rewrite::{Placement, place};
+use crate::rewrite::Placement;
 
 pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
-    place(unit, |context| Placement { bundles: context.bundle_by(|id| id), ..Placement::default() })
+    unit.place(|context| Placement { bundles: context.bundle_by(|id| id), ..Placement::default() })
 }

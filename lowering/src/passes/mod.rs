@@ -9,8 +9,9 @@ mod lds_pointer;
 mod mark_global;
 mod pipeline;
 mod specialize_args;
+mod workarounds;
 
-pub(crate) use pipeline::Unit;
+use pipeline::Unit;
 pub use pipeline::{Lowering, Pass};
 
 /// Every pass. A new one needs a file and a line here.

@@ -7,9 +7,11 @@ use std::str::FromStr;
 use itertools::Itertools;
 
 use super::PASSES;
+use crate::analysis::Context;
 use crate::ir::{Machine, Module};
 use crate::layout::Plan;
 use crate::names::{UnknownName, look_up, serde_as_text};
+use crate::rewrite::{Placement, place};
 use crate::{Error, Toolchain};
 
 /// What a pass works on.
@@ -18,6 +20,18 @@ pub(crate) struct Unit<'a> {
     pub machine: &'a Machine,
     /// The LDS layout, once a pass has decided it.
     pub plan: Option<Plan>,
+}
+
+impl Unit<'_> {
+    /// Lays out the module's LDS as `decide` says. The first layout stands.
+    pub(crate) fn place(
+        &mut self,
+        decide: impl for<'m> FnOnce(&Context<'m>) -> Placement,
+    ) -> Result<(), Error> {
+        let plan = place(self.module, self.machine, decide)?;
+        self.plan = self.plan.take().or(plan);
+        Ok(())
+    }
 }
 
 /// A named change to a module.

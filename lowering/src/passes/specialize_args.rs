@@ -17,12 +17,13 @@ use rustc_hash::FxHashMap;
 use super::{Unit, infer_args};
 use crate::analysis::{Flow, Spaces};
 use crate::ir::{Call, Function, Module, Place, Space};
-use crate::rewrite::{Narrower, narrow_parameters};
+use crate::rewrite::{Narrower, copy_in_place_of, narrow_parameters};
 use crate::{Error, Vendor};
 
-/// The budget, which is per function so that a second run finds it spent in the same way.
+/// The budget is per function, and not per module, so that a second run makes no more copies.
 const MOST_COPIES: usize = 8;
 const MOST_INSTRUCTIONS: usize = 5_000;
+const MOST_ROUNDS: usize = 32;
 
 /// The attribute that names the function from which a copy descends.
 const COPY_OF: &str = "wavecheck-copy-of";
@@ -32,13 +33,18 @@ type Shape = Vec<Option<Space>>;
 
 pub(super) fn run(unit: &mut Unit<'_>) -> Result<(), Error> {
     infer_args::run(unit)?;
-    unit.module.sweep();
-    if !Copies::new(unit.module).specialize_all(unit.module, unit.machine.target().vendor()) {
-        return Ok(());
+    // A copy is made from what one caller shows. `infer-args` then sees further, through returns
+    // for instance, and that can call for more copies.
+    for _ in 0..MOST_ROUNDS {
+        unit.module.sweep();
+        if !Copies::new(unit.module).specialize_all(unit.module, unit.machine.target().vendor()) {
+            break;
+        }
+        // Unused originals still pass generic pointers to their callees, which would hinder `infer-args`.
+        unit.machine.run_passes(unit.module, "globaldce")?;
+        infer_args::run(unit)?;
     }
-    // Originals that have lost their last caller would only blur what the others agree on.
-    unit.machine.run_passes(unit.module, "globaldce")?;
-    infer_args::run(unit)
+    Ok(())
 }
 
 struct Copies<'m> {
@@ -80,7 +86,9 @@ impl<'m> Copies<'m> {
                     callee,
                     arguments
                         .map(|(position, (argument, parameter))| {
-                            spaces.exact(argument).filter(|_| is_useful(position, parameter))
+                            spaces
+                                .for_parameter(argument, parameter)
+                                .filter(|_| is_useful(position, parameter))
                         })
                         .collect(),
                 )
@@ -117,8 +125,10 @@ impl<'m> Copies<'m> {
         }
         *count += 1;
         let suffix = key.1.iter().flatten().map(|&space| space_name(space)).join(".");
-        let copy =
-            narrow_parameters(function.copy(&format!("{}.{suffix}", function.name())), &key.1);
+        let copy = narrow_parameters(
+            copy_in_place_of(function, &format!("{}.{suffix}", function.name())),
+            &key.1,
+        );
         copy.attributes(Place::Function).set_text(COPY_OF, &original);
         self.made.insert(key, copy);
         self.unvisited.push_back(copy);

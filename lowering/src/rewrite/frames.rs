@@ -4,15 +4,20 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::placement::{BundleId, Placement, Route, Routes};
-use crate::analysis::{Context, KernelSet};
-use crate::layout::{Extent, KernelPlan, Plan, PlannedVariable, pack};
+use super::bundles::BundleId;
+use super::placement::{Placement, Route, Routes};
+use super::symbols::stated_bytes;
+use crate::analysis::{Context, KernelSet, VariableId};
+use crate::ir::{Function, Opcode};
+use crate::layout::{Extent, KernelPlan, Plan, PlannedVariable, in_order, pack};
 use crate::{Error, Vendor};
 
 /// One kernel's LDS.
 pub(super) struct Frame {
     /// Whether the common block is in front of the frame.
     pub has_common: bool,
+    /// The variables that are left apart in front of the frame, and where `ptxas` should put each.
+    pub apart: Vec<(VariableId, u64)>,
     /// The frame's address.
     pub start: u64,
     pub extent: Extent,
@@ -22,11 +27,16 @@ pub(super) struct Frame {
     pub dynamic: Option<u64>,
     /// The bundles whose slots the kernel fills.
     pub slots: Vec<BundleId>,
-    /// Whether the pass is after the least LDS, so that the back end should add none.
-    pub is_minimal: bool,
+    /// Whether the AMDGPU back end must be kept from moving the kernel's allocas into LDS.
+    pub is_sealed: bool,
 }
 
 impl Frame {
+    /// The address of one of the kernel's own bundles, or of the dynamic one.
+    pub(super) fn address_of(&self, bundle: BundleId) -> u64 {
+        self.offsets.get(&bundle).map_or(self.bytes(), |offset| self.start + offset)
+    }
+
     /// The static bytes, which is also the address of dynamic LDS.
     pub(super) fn bytes(&self) -> u64 {
         (self.start + self.extent.size).next_multiple_of(self.dynamic.unwrap_or(1))
@@ -124,6 +134,10 @@ impl Frames {
         }
 
         let reached = context.bundles_by_kernel(&placement.bundles);
+        let has_alloca =
+            |it: &Function<'_>| it.instructions().any(|at| at.opcode() == Opcode::Alloca);
+        let with_allocas =
+            context.graph.with_callers(context.graph.functions.iter().positions(has_alloca));
         let frame = |(kernel, reached): (usize, Vec<BundleId>)| {
             let slots = reached
                 .iter()
@@ -137,7 +151,10 @@ impl Frames {
                 .filter(|&id| placement.common != Some(id))
                 .partition(|&id| placement.bundles[id].is_dynamic());
             let overlaid = placement.overlays.get(kernel).map(|overlaid| overlaid.packing.clone());
-            let is_minimal = overlaid.is_some();
+            let is_sealed = overlaid.is_some()
+                && (has_common
+                    || !own.is_empty()
+                    || with_allocas.contains(context.graph.kernels[kernel]));
             let packing = overlaid.unwrap_or_else(|| {
                 pack(&own.iter().map(|&id| placement.bundles[id].extent).collect_vec())
             });
@@ -145,13 +162,32 @@ impl Frames {
                 .iter()
                 .flat_map(|&id| &placement.bundles[id].members)
                 .map(|&(array, _)| &context.uses.variables[array]);
+            let variables = &context.uses.variables;
+            let apart = placement
+                .apart
+                .iter()
+                .copied()
+                .filter(|&id| variables[id].kernels.contains(kernel))
+                .collect_vec();
+            let in_front = in_order(
+                has_common
+                    .then_some(common)
+                    .into_iter()
+                    .chain(apart.iter().map(|&id| variables[id].extent())),
+            );
+            // A kernel without variables may state bytes that it reaches by their addresses alone.
+            let stated = stated_bytes(context.graph.functions[context.graph.kernels[kernel]]);
+            let stated = stated.filter(|_| {
+                !has_common && own.is_empty() && context.target.vendor() == Vendor::Amd
+            });
             Frame {
                 has_common,
-                start: if has_common {
-                    common.size.next_multiple_of(packing.extent.alignment)
-                } else {
-                    0
-                },
+                apart: apart
+                    .into_iter()
+                    .zip(in_front.offsets.into_iter().skip(has_common.into()))
+                    .collect(),
+                start: stated
+                    .unwrap_or(in_front.extent.size.next_multiple_of(packing.extent.alignment)),
                 extent: packing.extent,
                 offsets: own.into_iter().zip(packing.offsets).collect(),
                 dynamic: arrays
@@ -159,7 +195,7 @@ impl Frames {
                     .map(|array| array.alignment)
                     .max(),
                 slots,
-                is_minimal,
+                is_sealed,
             }
         };
         Self {
@@ -190,6 +226,7 @@ impl Frames {
                 placement.bundles[bundle].members.iter().map(move |&(id, at)| (id, base + at))
             });
             let variables = members
+                .chain(frame.apart.iter().copied())
                 .map(|(id, offset)| (&context.uses.variables[id], offset))
                 .filter(|(variable, _)| !variable.is_dynamic() || variable.kernels.contains(kernel))
                 .map(|(variable, offset)| PlannedVariable {

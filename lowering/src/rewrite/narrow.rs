@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::signature::drop_generic_promises;
+use super::promises::repair_after_narrowing;
 use crate::ir::{Builder, Call, Function, Instruction, Opcode, Place, Space, Value};
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub(crate) struct Narrower<'m> {
 impl<'m> Narrower<'m> {
     /// `pointer` as a pointer into `space`, available wherever `pointer` is.
     pub(crate) fn narrow(&mut self, pointer: Value<'m>, space: Space) -> Value<'m> {
-        // A phi gets its inputs only after it exists, which is what breaks the cycles.
+        // A phi is made first and gets its inputs later, so a cycle of pointers ends at it.
         let mut unfilled = Vec::new();
         let narrow = self.narrow_up_to_phis(pointer, space, &mut unfilled);
         while let Some((old, new)) = unfilled.pop() {
@@ -37,7 +37,7 @@ impl<'m> Narrower<'m> {
         {
             if let Some(space) = parameter.space().filter(|_| parameter.ty() != argument.ty()) {
                 *argument = self.narrow(*argument, space);
-                drop_generic_promises(call.attributes(Place::Parameter(position)));
+                repair_after_narrowing(call.attributes(Place::Parameter(position)));
             }
         }
         call.redirect(callee, &arguments);

@@ -1,4 +1,4 @@
-//! The frame of every `lds-*` pass. A pass only decides a [`Placement`]; the rest is shared.
+//! What an `lds-*` pass decides, and how each function then finds its variables.
 //!
 //! A kernel's LDS is the *common block*, which is at the same address in every kernel that has it,
 //! then the kernel's own *frame*, then the dynamic bytes. Variables move in [`Bundle`]s, and a
@@ -6,47 +6,37 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use itertools::Itertools;
-
-use super::frames::Frames;
-use super::{redirect, symbols};
-use crate::analysis::{Context, FunctionId, KernelSet, VariableId};
-use crate::layout::{Extent, Packing, Plan, pack};
-use crate::passes::Unit;
-use crate::{Error, Vendor};
-
-pub(crate) type BundleId = usize;
-
-/// Variables that keep their distances in every kernel, so that one address finds them all.
-#[derive(Clone, Debug)]
-pub(crate) struct Bundle {
-    /// Each variable, with its offset in the bundle.
-    pub members: Vec<(VariableId, u64)>,
-    /// Size 0 marks the one bundle that holds all dynamic arrays.
-    pub extent: Extent,
-    /// The kernels that reach a member.
-    pub kernels: KernelSet,
-}
-
-impl Bundle {
-    pub(crate) fn is_dynamic(&self) -> bool {
-        self.extent.size == 0
-    }
-}
+use super::bundles::{Bundle, BundleId};
+use crate::Vendor;
+use crate::analysis::{Context, FunctionId, VariableId};
+use crate::layout::Packing;
 
 /// What a pass decides.
 #[derive(Default)]
 pub(crate) struct Placement {
-    /// Every variable that a kernel reaches is in exactly one.
+    /// Every variable that a kernel reaches is in exactly one, unless it is left apart.
     pub bundles: Vec<Bundle>,
+    /// On NVPTX, the variables that stay symbols of their own, for `ptxas` to place or drop.
+    pub apart: BTreeSet<VariableId>,
     /// The bundle that goes in the common block and not in frames.
     pub common: Option<BundleId>,
     /// The bundles whose addresses a function takes as added parameters.
     pub parameters: BTreeMap<FunctionId, Vec<BundleId>>,
     /// Whether a function that only one kernel reaches may name that kernel's frame.
     pub name_frames: bool,
+    /// How a function finds a bundle that it can neither name nor be handed.
+    pub lookup: Lookup,
     /// Each kernel's frame, if the pass lays frames out itself.
     pub overlays: Vec<Overlaid>,
+}
+
+/// A way to find an address that differs between kernels.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Lookup {
+    #[default]
+    Slot,
+    /// AMDGPU only.
+    Table,
 }
 
 /// A frame in which bundles may share bytes.
@@ -66,6 +56,8 @@ pub(super) enum Route {
     Parameter(usize),
     /// In a slot of the common block, where the kernel has stored its address.
     Slot,
+    /// In a constant table, by the number of the running kernel.
+    Table,
     /// Nowhere, because no kernel reaches the function.
     Unreached,
 }
@@ -73,104 +65,11 @@ pub(super) enum Route {
 /// For each function that needs a bundle, for itself or for a callee, how it finds each.
 pub(super) type Routes = BTreeMap<FunctionId, BTreeMap<BundleId, Route>>;
 
-/// Whether the module's LDS is laid out already. Refuses a module that cannot be.
-pub(crate) fn is_placed(context: &Context<'_>) -> Result<bool, Error> {
-    symbols::existing_plan(context).map(|plan| plan.is_some())
-}
-
-/// Lays out the module's LDS as `decide` says, unless it is laid out already.
-pub(crate) fn place(
-    unit: &mut Unit<'_>,
-    decide: impl for<'m> FnOnce(&Context<'m>) -> Placement,
-) -> Result<(), Error> {
-    let module = &*unit.module;
-    let context = Context::of(module, unit.machine.target());
-    if let Some(plan) = symbols::existing_plan(&context)? {
-        unit.plan.get_or_insert(plan);
-        return Ok(());
-    }
-    let placement = decide(&context);
-    let routes = placement.routes(&context);
-    let frames = Frames::lay_out(&context, &placement, &routes)?;
-    let plan: Plan = frames.plan(&context, &placement);
-    redirect::apply(module, &context, &placement, &routes, &frames)?;
-    let has_aliases = symbols::retire_originals(module, &context.uses);
-    unit.plan = Some(plan);
-    // The C API cannot delete an alias.
-    if has_aliases { unit.machine.run_passes(unit.module, "globaldce") } else { Ok(()) }
-}
-
-impl Context<'_> {
-    /// Bundles the reachable variables that have equal keys. Dynamic arrays are one more bundle.
-    pub(crate) fn bundle_by<K: Eq + std::hash::Hash>(
-        &self,
-        key: impl Fn(VariableId) -> K,
-    ) -> Vec<Bundle> {
-        let mut groups = indexmap::IndexMap::<_, Vec<_>>::new();
-        for (id, variable) in self
-            .uses
-            .variables
-            .iter()
-            .enumerate()
-            .filter(|(_, variable)| !variable.kernels.is_clear())
-        {
-            groups.entry((!variable.is_dynamic()).then(|| key(id))).or_default().push(id);
-        }
-        groups
-            .into_values()
-            .map(|members| self.bundle(&members, pack(&self.extents(&members))))
-            .collect()
-    }
-
-    pub(crate) fn extents(&self, variables: &[VariableId]) -> Vec<Extent> {
-        let variables = variables.iter().map(|&id| &self.uses.variables[id]);
-        variables
-            .map(|variable| Extent { size: variable.size, alignment: variable.alignment })
-            .collect()
-    }
-
-    pub(crate) fn bundle(&self, members: &[VariableId], packing: Packing) -> Bundle {
-        let mut kernels = KernelSet::with_capacity(self.graph.kernels.len());
-        members.iter().for_each(|&member| kernels.union_with(&self.uses.variables[member].kernels));
-        Bundle {
-            members: members.iter().copied().zip(packing.offsets).collect(),
-            extent: packing.extent,
-            kernels,
-        }
-    }
-
-    /// For each node of the call graph, the bundles that its own instructions name.
-    pub(crate) fn direct_needs(&self, bundles: &[Bundle]) -> Vec<BTreeSet<BundleId>> {
-        let mut needs = vec![BTreeSet::new(); self.graph.len()];
-        for (id, bundle) in bundles.iter().enumerate() {
-            for &user in
-                bundle.members.iter().flat_map(|&(member, _)| &self.uses.variables[member].users)
-            {
-                needs[user].insert(id);
-            }
-        }
-        needs
-    }
-
-    /// For each kernel, the bundles that it reaches.
-    pub(crate) fn bundles_by_kernel(&self, bundles: &[Bundle]) -> Vec<Vec<BundleId>> {
-        let mut reached = vec![Vec::new(); self.graph.kernels.len()];
-        for (id, bundle) in bundles.iter().enumerate() {
-            bundle.kernels.ones().for_each(|kernel| reached[kernel].push(id));
-        }
-        reached
-    }
-}
-
 impl Placement {
-    fn routes(&self, context: &Context<'_>) -> Routes {
+    pub(super) fn routes(&self, context: &Context<'_>) -> Routes {
         let Context { graph, flow, .. } = context;
         let is_nvidia = context.target.vendor() == Vendor::Nvidia;
-        // ptxas charges what an address-taken function can name to every kernel that takes an address.
-        let address_taken =
-            graph.functions.iter().positions(|&function| flow.exposure(function).address_taken);
-        let taints_others =
-            graph.with_callees(address_taken.filter(|_| is_nvidia && graph.kernels.len() > 1));
+        let with_own_frame = context.with_own_frame();
 
         let route = |function: FunctionId, bundle: BundleId| {
             let kernels = graph.kernels_reaching(function);
@@ -185,10 +84,12 @@ impl Placement {
             let is_constant = graph.functions[function].is_kernel()
                 || self.common == Some(bundle)
                 || (is_nvidia && self.bundles[bundle].is_dynamic())
-                || (self.name_frames
-                    && !context.is_shared(function)
-                    && !taints_others.contains(function));
-            if is_constant { Route::Constant(kernel) } else { Route::Slot }
+                || (self.name_frames && with_own_frame.contains(function));
+            match self.lookup {
+                _ if is_constant => Route::Constant(kernel),
+                Lookup::Slot => Route::Slot,
+                Lookup::Table => Route::Table,
+            }
         };
 
         let mut needs = context.direct_needs(&self.bundles);
@@ -208,7 +109,7 @@ impl Placement {
                 )
             })
             .collect();
-        // Dead code may also name variables that are in no bundle.
+        // A function that names only variables in no bundle may still have to become a trap.
         for &user in context.uses.variables.iter().flat_map(|variable| &variable.users) {
             routes.entry(user).or_default();
         }

@@ -2,27 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
+use super::bundles::BundleId;
 use super::frames::Frames;
-use super::placement::{BundleId, Placement, Route, Routes};
+use super::placement::{Placement, Route, Routes};
+use super::promises::repair_before_placing;
 use super::signature::change_parameters;
 use super::slots::Slots;
 use super::symbols::Symbols;
-use crate::Error;
+use super::tables::Tables;
+use super::traps::trap_on_entry;
 use crate::analysis::{Context, FunctionId};
-use crate::ir::{Builder, Function, Module, Place, Space, Value, ValueKind};
-
-/// Promises about memory, which the move from a variable to a parameter or a slot can break.
-const MEMORY_PROMISES: [&str; 2] = ["memory", "speculatable"];
+use crate::ir::{Builder, Function, Module, Space, Value, ValueKind, Variable};
+use crate::{Error, Vendor};
 
 struct Redirector<'a, 'm> {
     context: &'a Context<'m>,
     placement: &'a Placement,
     frames: &'a Frames,
     symbols: Symbols<'m>,
-    /// Each variable's bundle, and its offset in it.
+    tables: Tables<'m>,
+    /// Each variable's bundle, and its offset in it. One that is left apart has none.
     homes: FxHashMap<Value<'m>, (BundleId, u64)>,
     /// The function that has each function's body now.
     current: Vec<Function<'m>>,
@@ -36,11 +38,8 @@ pub(super) fn apply<'m>(
     frames: &Frames,
 ) -> Result<(), Error> {
     let graph = &context.graph;
-    for function in
-        graph.with_callers(routes.keys().copied()).ones().filter_map(|id| graph.functions.get(id))
-    {
-        drop_memory_promises(*function);
-    }
+    repair_before_placing(module, context, routes.keys().copied());
+    let tables = Tables::add(module, context, routes, frames);
     let mut current = graph.functions.clone();
     for (&id, taken) in &placement.parameters {
         let own = current[id].parameters().len();
@@ -58,7 +57,8 @@ pub(super) fn apply<'m>(
     });
     let symbols = Symbols::add(module, context, frames);
     let redirector =
-        Redirector { context, placement, frames, symbols, homes: homes.collect(), current };
+        Redirector { context, placement, frames, symbols, tables, homes: homes.collect(), current };
+    redirector.describe_variables();
     for (&function, needs) in routes {
         redirector.redirect(function, needs)?;
     }
@@ -76,16 +76,6 @@ pub(super) fn apply<'m>(
     Ok(())
 }
 
-fn drop_memory_promises(function: Function<'_>) {
-    let calls = function.instructions().filter_map(|instruction| instruction.as_call());
-    let sites = calls
-        .filter(|call| call.callee().kind() != ValueKind::InlineAsm)
-        .map(|call| call.attributes(Place::Function));
-    for attributes in sites.chain([function.attributes(Place::Function)]) {
-        MEMORY_PROMISES.into_iter().for_each(|name| attributes.remove(name));
-    }
-}
-
 impl<'m> Redirector<'_, 'm> {
     fn redirect(&self, id: FunctionId, needs: &BTreeMap<BundleId, Route>) -> Result<(), Error> {
         let Context { graph, uses, .. } = self.context;
@@ -93,21 +83,19 @@ impl<'m> Redirector<'_, 'm> {
         let instructions = function.instructions().collect_vec();
         // Everything is computed once, on entry, so one value serves all uses and all phi edges.
         let builder = Builder::at_entry(function);
-        if graph.kernels_reaching(id).is_clear() {
-            let attributes = function.attributes(Place::Function);
-            ["willreturn", "alwaysinline"].into_iter().for_each(|name| attributes.remove(name));
-            // On gfx11, LLVM 22 can crash on a trap that has been inlined into a branch.
-            attributes.add("noinline");
-            builder.intrinsic("llvm.trap", &[]);
+        let is_reached = !graph.kernels_reaching(id).is_clear();
+        if !is_reached {
+            trap_on_entry(function);
         }
         let added =
             function.parameters().skip(graph.functions[id].parameters().len()).collect_vec();
-        // Not poison, which would fit any address space and give a later pass more to infer.
+        // The address in a function that traps. Poison would let `infer-args` change it on a second run.
         let nowhere = function.module().pointer_type(Space::LDS).zero();
         let base = |bundle, route| match route {
             Route::Constant(kernel) => self.address(kernel, bundle),
             Route::Parameter(position) => Some(added[position]),
             Route::Slot => Some(self.slots()?.read(&builder, bundle)),
+            Route::Table => Some(self.tables.read(&builder, bundle)),
             Route::Unreached => None,
         };
         let bases: FxHashMap<_, _> = needs
@@ -116,10 +104,10 @@ impl<'m> Redirector<'_, 'm> {
             .collect();
 
         let mut rebuilt = FxHashMap::default();
-        let home = |variable| {
-            self.homes
-                .get(&variable)
-                .map_or(nowhere, |(bundle, offset)| builder.offset(bases[bundle], *offset))
+        let home = |variable| match self.homes.get(&variable) {
+            _ if !is_reached => nowhere,
+            Some((bundle, offset)) => builder.offset(bases[bundle], *offset),
+            None => variable,
         };
         for &instruction in &instructions {
             for (at, operand) in instruction
@@ -175,16 +163,39 @@ impl<'m> Redirector<'_, 'm> {
         Some(new)
     }
 
+    /// Tells debuggers where each variable has gone. LLVM's AMDGPU back end gives LDS no location.
+    fn describe_variables(&self) {
+        let Context { graph, uses, target, .. } = self.context;
+        if target.vendor() != Vendor::Nvidia {
+            return;
+        }
+        for (id, bundle) in self.placement.bundles.iter().enumerate() {
+            let homes =
+                bundle.kernels.ones().filter_map(|kernel| Some((kernel, self.home(kernel, id)?)));
+            let homes = homes.unique_by(|&(_, home)| home).collect_vec();
+            for (&(member, within), &(kernel, (symbol, start))) in
+                iproduct!(&bundle.members, &homes)
+            {
+                let kernel = (homes.len() > 1).then(|| graph.functions[graph.kernels[kernel]]);
+                uses.variables[member].variable.describe_at(symbol, start + within, kernel);
+            }
+        }
+    }
+
     /// The constant address that `bundle` has in the kernel at `position`.
     fn address(&self, position: usize, bundle: BundleId) -> Option<Value<'m>> {
-        if self.placement.common == Some(bundle) {
-            return self.symbols.common;
-        }
-        let Some(&offset) = self.frames.kernels[position].offsets.get(&bundle) else {
-            return self.symbols.dynamic[position];
+        let (symbol, offset) = self.home(position, bundle)?;
+        Some(Builder::detached(symbol.module()).offset(symbol.value(), offset))
+    }
+
+    /// The symbol that holds `bundle` in the kernel at `position`, and the offset in it.
+    fn home(&self, position: usize, bundle: BundleId) -> Option<(Variable<'m>, u64)> {
+        let (symbol, offset) = match self.frames.kernels[position].offsets.get(&bundle) {
+            _ if self.placement.common == Some(bundle) => (self.symbols.common, 0),
+            Some(&offset) => (self.symbols.frames[position], offset),
+            None => (self.symbols.dynamic[position], 0),
         };
-        let frame = self.symbols.frames[position]?;
-        Some(Builder::detached(frame.module()).offset(frame, offset))
+        Some((symbol?.as_variable()?, offset))
     }
 
     fn slots(&self) -> Option<Slots<'_, 'm>> {

@@ -1,9 +1,7 @@
 //! Giving a function other parameters.
 
-use crate::ir::{Attributes, Builder, Function, Place, Space, Type};
-
-/// What is true of a generic pointer but need not be in another space, where 0 is an address.
-const GENERIC_ONLY: [&str; 3] = ["nonnull", "dereferenceable_or_null", "returned"];
+use super::promises::repair_after_narrowing;
+use crate::ir::{Builder, Function, Place, Space, Type};
 
 /// Replaces `function` by one that takes `types`: its own parameters, of which pointers may have
 /// moved to another address space, and then any new ones. The body is adapted; the calls are not.
@@ -13,7 +11,7 @@ pub(super) fn change_parameters<'m>(function: Function<'m>, types: &[Type<'m>]) 
     for (position, (old, new)) in function.parameters().zip(successor.parameters()).enumerate() {
         match old.space().filter(|_| old.ty() != new.ty()) {
             Some(space) => {
-                drop_generic_promises(successor.attributes(Place::Parameter(position)));
+                repair_after_narrowing(successor.attributes(Place::Parameter(position)));
                 old.replace_uses(builder.cast_to_space(new, space));
             }
             None => old.replace_uses(new),
@@ -37,8 +35,4 @@ pub(crate) fn narrow_parameters<'m>(
         successor.attributes(Place::Function).remove("amdgpu-no-flat-scratch-init");
     }
     successor
-}
-
-pub(super) fn drop_generic_promises(attributes: Attributes<'_>) {
-    GENERIC_ONLY.into_iter().for_each(|name| attributes.remove(name));
 }

@@ -3,8 +3,8 @@
 //! AMDGPU's slots hold the address, read back unsigned. NVIDIA's shared addresses can have high
 //! bits set, so there a slot holds the signed distance from the common block.
 
+use super::bundles::BundleId;
 use super::frames::Frames;
-use super::placement::BundleId;
 use crate::Vendor;
 use crate::ir::{AtomicOrdering, Builder, Function, IntPredicate, Opcode, Place, Type, Value};
 

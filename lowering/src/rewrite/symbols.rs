@@ -1,17 +1,23 @@
 //! The LDS symbols of a lowered module, in the form that each back end takes as final.
 //!
 //! AMDGPU takes a layout as given when every variable has `!absolute_symbol` and every kernel has
-//! `"amdgpu-lds-size"`. On NVPTX, `ptxas` places the symbols, and a kernel has at most two.
+//! `"amdgpu-lds-size"`. On NVPTX, `ptxas` places the symbols, and a kernel has at most two besides
+//! those that are left apart.
+
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
 use super::frames::{Frame, Frames};
-use crate::analysis::{Context, LdsUses, USED_LISTS};
+use crate::Vendor;
+use crate::analysis::{Context, LdsUses, USED_LISTS, VariableId};
 use crate::ir::{Builder, Function, Linkage, Module, Place, Space, Value, Variable};
-use crate::layout::{Extent, KernelPlan, Plan, PlannedVariable};
-use crate::{Error, Vendor};
+use crate::layout::Extent;
 
-const SIZE_ATTRIBUTE: &str = "amdgpu-lds-size";
+pub(super) const SIZE_ATTRIBUTE: &str = "amdgpu-lds-size";
+
+/// The metadata on an NVPTX variable that a pass has chosen to leave to `ptxas`.
+pub(super) const APART_MARKER: &str = "wavecheck.apart";
 
 /// The metadata that says a variable has its final place: the address, and the one after it.
 pub(crate) fn placed_marker(vendor: Vendor) -> &'static str {
@@ -100,24 +106,22 @@ impl<'m> Maker<'m> {
         mut in_use: Vec<Value<'m>>,
     ) -> Option<Value<'m>> {
         let bytes = frame.bytes();
-        // Only an empty `external` array stops the back end from moving allocas in behind the
-        // static bytes.
-        if frame.dynamic.is_some() || (frame.is_minimal && bytes > 0) {
+        // The back end moves no alloca into the LDS of a kernel that names an empty `external` array.
+        if frame.dynamic.is_some() || frame.is_sealed {
             in_use.push(
                 self.declare(&format!("__lds_end_{}", kernel.name()), Extent::EMPTY, bytes).value(),
             );
         }
         let dynamic = frame.dynamic.map(|alignment| {
             let (name, extent) = (kernel.name(), Extent { size: 0, alignment });
-            // Outside a kernel the back end ignores the address of an `external` one, and the
-            // optimiser may carry the address there, so this one is `weak`.
+            // The array is `weak`, because functions may come to name it, and in a function the back
+            // end ignores the stated address of an `external` array.
             let array = self.declare(&format!("__lds_dynamic_{name}"), extent, bytes);
             array.define(Linkage::Weak, array.value_type().poison());
             array.value()
         });
-        kernel.attributes(Place::Function).remove(SIZE_ATTRIBUTE);
         if !in_use.is_empty() {
-            // The back end counts only what the kernel itself names when it moves allocas to LDS.
+            // The back end decides how many allocas fit in LDS from what the kernel itself names.
             Builder::at_entry(kernel).keep_in_use(&in_use);
             kernel.attributes(Place::Function).set_text(SIZE_ATTRIBUTE, &bytes.to_string());
         }
@@ -153,72 +157,26 @@ fn update_list<'m>(module: &'m Module, name: &str, uses: &LdsUses<'m>, added: &[
     }
 }
 
-/// Retires the original variables. Returns whether aliases of them are left to be deleted.
-pub(super) fn retire_originals(module: &Module, uses: &LdsUses<'_>) -> bool {
-    uses.variables.iter().for_each(|each| each.variable.retire());
+/// Retires the variables that have moved. Returns whether aliases of them are left to be deleted.
+pub(super) fn retire_originals(
+    module: &Module,
+    uses: &LdsUses<'_>,
+    apart: &BTreeSet<VariableId>,
+) -> bool {
+    for (id, each) in uses.variables.iter().enumerate() {
+        if apart.contains(&id) {
+            each.variable.set_metadata_numbers(APART_MARKER, &[]);
+        } else {
+            each.variable.retire();
+        }
+    }
     let aliases =
         module.aliases().filter(|alias| uses.constants.contains(&alias.value())).collect_vec();
     aliases.iter().for_each(|alias| alias.set_linkage(Linkage::Internal));
     !aliases.is_empty()
 }
 
-/// The layout of a module whose variables all have their place. Refuses one where only some do.
-pub(super) fn existing_plan(context: &Context<'_>) -> Result<Option<Plan>, Error> {
-    let Context { graph, uses, target, .. } = context;
-    uses.check()?;
-    let address = |variable: Variable<'_>| {
-        variable.metadata_numbers(placed_marker(target.vendor()))?.first().copied()
-    };
-    let addresses = uses.variables.iter().map(|each| address(each.variable)).collect_vec();
-    let Some(placed) = addresses.iter().position(Option::is_some) else { return Ok(None) };
-    // The back end finds a dynamic array by itself, as long as only kernels name it.
-    let needs_place = |id: usize| {
-        let variable = &uses.variables[id];
-        variable
-            .users
-            .iter()
-            .any(|&user| !variable.is_dynamic() || !graph.functions[user].is_kernel())
-    };
-    if let Some(loose) = (0..addresses.len()).find(|&id| addresses[id].is_none() && needs_place(id))
-    {
-        return Err(Error::Refused(format!(
-            "the LDS variable `{}` already has its address and `{}` has none: lower a module only after linking all of it",
-            uses.variables[placed].name, uses.variables[loose].name,
-        )));
-    }
-
-    let kernel_plan = |(position, &kernel): (usize, &usize)| {
-        let reached = uses
-            .variables
-            .iter()
-            .zip(&addresses)
-            .filter(|(each, _)| each.kernels.contains(position));
-        let (mut variables, mut alignment) = (Vec::new(), 1);
-        for (each, address) in reached {
-            match *address {
-                Some(offset) => variables.push(PlannedVariable {
-                    symbol: each.variable.name(),
-                    name: each.name.clone(),
-                    offset,
-                    size: each.size,
-                }),
-                None => alignment = each.alignment.max(alignment),
-            }
-        }
-        variables.sort_by_key(|variable| variable.offset);
-        let attributes = graph.functions[kernel].attributes(Place::Function);
-        let stated =
-            attributes.text(SIZE_ATTRIBUTE).and_then(|range| range.split(',').next()?.parse().ok());
-        let end = variables
-            .iter()
-            .map(|variable| variable.offset.saturating_add(variable.size))
-            .max()
-            .unwrap_or(0);
-        if target.vendor() == Vendor::Amd && stated.is_none() && end > 0 {
-            attributes.set_text(SIZE_ATTRIBUTE, &end.to_string());
-        }
-        let bytes = stated.unwrap_or(end).checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
-        (graph.functions[kernel].name(), KernelPlan { bytes, variables, notes: Vec::new() })
-    };
-    Ok(Some(graph.kernels.iter().enumerate().map(kernel_plan).collect()))
+/// The bytes that an AMDGPU kernel says it takes.
+pub(super) fn stated_bytes(kernel: Function<'_>) -> Option<u64> {
+    kernel.attributes(Place::Function).text(SIZE_ATTRIBUTE)?.split(',').next()?.parse().ok()
 }

@@ -3,7 +3,7 @@
 //! The two can differ for reasons that are no fault of the plan. The AMDGPU back end moves allocas
 //! into LDS behind the planned bytes. The NVPTX back end may drop every use of a symbol. `ptxas`
 //! charges the common block to kernels that take a function's address, and pads every kernel in
-//! a module that has a dynamic array.
+//! a module that has a dynamic array. It decides for itself about variables that are left apart.
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -83,15 +83,15 @@ impl<'a, 'm> Accountant<'a, 'm> {
         };
         let (dynamic, fixed): (Vec<_>, Vec<_>) =
             uses.variables.iter().partition(|each| each.is_dynamic());
-        let extent =
-            |each: &&LdsVariable<'_>| Extent { size: each.size, alignment: each.alignment };
+        let extent = |each: &&LdsVariable<'_>| each.extent();
         match target.vendor() {
             Vendor::Amd if self.may_have_grown => reported >= planned,
             Vendor::Amd => {
                 let added = fixed
                     .iter()
                     .filter(|each| each.kernels.contains(position) && !is_placed(each.variable));
-                fits(planned, &added.map(extent).collect_vec(), 1, reported)
+                // It gives no bytes to one whose accesses it has since optimised away.
+                (planned..=most(planned, &added.map(extent).collect_vec(), 1)).contains(&reported)
             }
             Vendor::Nvidia => {
                 let rounding = dynamic
@@ -99,10 +99,13 @@ impl<'a, 'm> Accountant<'a, 'm> {
                     .map(|each| each.alignment.max(DYNAMIC_ALIGNMENT))
                     .max()
                     .unwrap_or(1);
+                let (apart, fixed): (Vec<_>, Vec<_>) =
+                    fixed.into_iter().partition(|each| !each.variable.name().starts_with("__lds_"));
+                let apart = apart.iter().map(extent).collect_vec();
                 let (common, frames): (Vec<&&LdsVariable<'_>>, Vec<_>) =
                     fixed.iter().partition(|each| each.variable.name() == "__lds_common");
                 let frame = frames.into_iter().find(|each| each.kernels.contains(position));
-                let most = planned + common.first().map_or(0, |block| block.size);
+                let allowed = planned + common.first().map_or(0, |block| block.size);
                 let (certain, possible): (Vec<_>, Vec<_>) = common
                     .into_iter()
                     .chain(frame)
@@ -110,18 +113,19 @@ impl<'a, 'm> Accountant<'a, 'm> {
                     .partition(|each| named.contains(&*each.variable.name().replace('.', "_$_")));
                 possible.into_iter().powerset().any(|charged| {
                     let symbols = certain.iter().copied().chain(charged).map(extent).collect_vec();
-                    symbols.iter().map(|symbol| symbol.size).sum::<u64>() <= most
-                        && fits(0, &symbols, rounding, reported)
+                    let least = symbols.iter().map(|symbol| symbol.size).sum::<u64>();
+                    let most = most(0, &[symbols, apart.clone()].concat(), rounding);
+                    least <= allowed && (least..=most).contains(&reported)
                 })
             }
         }
     }
 }
 
-/// Whether placing `symbols` after `start`, in some order, and rounding up can give `reported`.
-fn fits(start: u64, symbols: &[Extent], rounding: u64, reported: u64) -> bool {
-    let least = start + symbols.iter().map(|symbol| symbol.size).sum::<u64>();
+/// The most bytes that placing `symbols` after `start`, in some order, and rounding up can give.
+fn most(start: u64, symbols: &[Extent], rounding: u64) -> u64 {
+    let bytes = start + symbols.iter().map(|symbol| symbol.size).sum::<u64>();
     let padding: u64 = symbols.iter().map(|symbol| symbol.alignment - 1).sum();
     let padding = if start == 0 && symbols.len() == 1 { 0 } else { padding };
-    (least..=(least + padding).next_multiple_of(rounding)).contains(&reported)
+    (bytes + padding).next_multiple_of(rounding)
 }

@@ -1,5 +1,6 @@
 ; What no kernel reaches takes no LDS, and traps if it is ever run. The used lists stay valid.
 ; lowering: lds-args lds-module lds-pointer lds-packed full
+; warning: `kept` becomes a trap
 ; lds[lds-args|lds-module]: kernel 4
 ; check: @llvm.used = appending global [1 x ptr] [ptr @kept]
 

@@ -1,6 +1,7 @@
 ; A function that no kernel reaches still passes on what may be an LDS address, so a second run
 ; finds nothing new to specialise.
 ; lowering: full
+; warning: `unreached` becomes a trap
 ; lds: kernel 0
 ; not: @sink.global
 

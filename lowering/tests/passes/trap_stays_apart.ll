@@ -2,6 +2,7 @@
 ; LLVM 22 crashes for gfx11.
 ; lowering: lds-args
 ; target: gfx1100
+; warning: `fill` becomes a trap
 
 @tile = internal addrspace(3) global i32 poison
 

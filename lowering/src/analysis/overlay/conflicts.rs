@@ -1,5 +1,6 @@
 //! From the facts of each function to the conflicts in each kernel.
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::phases::{self, Facts, Variables};
@@ -49,6 +50,21 @@ impl<'a, 'm> Overlays<'a, 'm> {
             together: facts().flat_map(|facts| &facts.together).collect(),
             before: facts().flat_map(|facts| &facts.before).collect(),
         }
+    }
+
+    /// The variables whose address some kernel only passes on or compares.
+    pub(crate) fn idle_variables(&self) -> impl Iterator<Item = VariableId> {
+        let Context { graph, uses, .. } = self.context;
+        let mut idle_in: Vec<_> = uses.variables.iter().map(|each| each.kernels.clone()).collect();
+        for &(variable, function) in &self.touches.uses {
+            match function {
+                Some(function) => {
+                    idle_in[variable].difference_with(graph.kernels_reaching(function))
+                }
+                None => idle_in[variable].clear(),
+            }
+        }
+        idle_in.into_iter().positions(|kernels| !kernels.is_clear())
     }
 
     /// The parameters that can point to `variable`, and the instructions that use it.

@@ -24,10 +24,12 @@
 //! What is left are successive phases and the arms of a uniform choice that is made once. Each
 //! step errs only towards a conflict. `sim` checks the result without using any of this.
 
+mod assembly;
 mod conflicts;
 mod phases;
 mod sync;
 mod touches;
+mod unchanged;
 mod uniformity;
 
 pub(crate) use conflicts::{Conflicts, Overlays};

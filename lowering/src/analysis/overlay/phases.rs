@@ -163,7 +163,10 @@ impl<'m> Reader<'_, 'm> {
             facts.irregular =
                 Some(format!("`{}` has {what}", instruction.function().display_name()))
         };
-        let mut event = match instruction.as_call().map(|call| (call, sync_of(call))) {
+        let mut event = match instruction
+            .as_call()
+            .map(|call| (call, sync_of(call, self.context.target.vendor())))
+        {
             None => Event::default(),
             Some((_, Sync::Barrier { orders_lds })) => {
                 Event { separates: orders_lds, waits: true, ..Event::default() }

@@ -2,6 +2,8 @@
 
 use std::iter::successors;
 
+use super::assembly::is_harmless;
+use crate::Vendor;
 use crate::ir::{AtomicOrdering, Call, Instruction, Opcode, Place};
 
 /// Libraries of arithmetic and printing, none of whose functions waits for other threads.
@@ -19,9 +21,13 @@ pub(super) enum Sync {
 }
 
 /// What a call of an intrinsic, of a declaration or of inline assembly does.
-pub(super) fn sync_of(call: Call<'_>) -> Sync {
+pub(super) fn sync_of(call: Call<'_>, vendor: Vendor) -> Sync {
     if let Some((text, _)) = call.callee().inline_asm() {
-        return if text.trim().is_empty() { Sync::None } else { Sync::Unknown("inline assembly") };
+        return if is_harmless(&text, vendor) {
+            Sync::None
+        } else {
+            Sync::Unknown("inline assembly that may synchronise")
+        };
     }
     let Some(callee) = call.target() else { return Sync::None };
     let Some(name) = callee.intrinsic_name() else {

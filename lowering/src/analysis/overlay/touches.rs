@@ -6,6 +6,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::{Context, FunctionId, Node, VariableId};
 use crate::ir::{Call, Function, Instruction, Opcode, Value, ValueKind};
 
+/// How the names start of the intrinsics that only load or store, and are done at the next barrier.
+/// Of the `wmma` family, only the loads and stores take an address.
+const PLAIN_ACCESSES: [&str; 8] = [
+    "memcpy",
+    "memmove",
+    "memset",
+    "nvvm.wmma.",
+    "nvvm.ldmatrix.",
+    "nvvm.stmatrix.",
+    "amdgcn.ds.read.tr",
+    "amdgcn.ds.load.tr",
+];
+
 #[derive(Default)]
 pub(super) struct Touches<'m> {
     /// The variables that an instruction accesses, or that a call hands to its callee.
@@ -13,12 +26,16 @@ pub(super) struct Touches<'m> {
     /// What puts a variable's address out of sight, by the function that does it; `None` for what
     /// a constant does. An address is of no use to another launch, so other kernels are unaffected.
     pub escapes: FxHashMap<Option<FunctionId>, Vec<(VariableId, &'static str)>>,
+    /// Each variable, with a function that does more with its address than pass it on or compare it.
+    pub uses: FxHashSet<(VariableId, Option<FunctionId>)>,
     /// For each variable, the parameters that can point to it and the instructions that use it.
     pub carriers: Vec<Vec<Value<'m>>>,
 }
 
-/// A holder of the variable's address. Where a parameter is given first one variable and then
-/// another, it only borrows them: each call stands for the accesses, and the two are not tied together.
+/// Something that holds the variable's address.
+///
+/// A parameter that is given more than one variable *borrows* them. An access through it would
+/// count as a use of them all at once, so each call counts as a use of the one that it passes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Holder<'m> {
     node: Node<'m>,
@@ -98,9 +115,18 @@ impl<'m> Touches<'m> {
                 {
                     continue;
                 }
-                let is_touched = match classify(context, address, user) {
+                let usage = classify(context, address, user);
+                if matches!(usage, Use::Access | Use::Escape(_))
+                    && user.operation() != Some(Opcode::ICmp)
+                {
+                    self.uses.insert((id, function));
+                }
+                let is_touched = match usage {
                     Use::Nothing => continue,
                     Use::Copy(node) => {
+                        if let Node::Return(_) = node {
+                            self.carriers[id].push(user);
+                        }
                         pending.push(Holder { node, is_borrowed });
                         continue;
                     }
@@ -170,7 +196,7 @@ fn classify_argument<'m>(call: Call<'m>, address: Value<'m>) -> Use<'m> {
         callee.is_definitive() && !callee.is_variadic() && callee.value_type() == call.callee_type()
     };
     match (call.intrinsic_name().as_deref(), call.target().filter(is_visible)) {
-        (Some("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline"), _) => {
+        (Some(name), _) if PLAIN_ACCESSES.iter().any(|prefix| name.starts_with(prefix)) => {
             Use::Access
         }
         (Some("ptrmask" | "launder.invariant.group" | "strip.invariant.group"), _) => {

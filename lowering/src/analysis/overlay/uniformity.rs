@@ -1,14 +1,15 @@
 //! Which branches every thread of a workgroup takes alike.
 //!
 //! A value is uniform if it is computed, under uniform control, from constants, kernel arguments,
-//! the workgroup's index and sizes, and memory that no kernel can write. All else is divergent.
+//! the workgroup's index and sizes, and memory that nothing has written. All else is divergent.
 
 use petgraph::algo::dominators::{Dominators, simple_fast};
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{Access, Context, Node, accesses};
-use crate::ir::{Block, Call, Function, Instruction, Opcode, Place, Space, Value};
+use super::unchanged::unchanged_loads;
+use crate::analysis::{Context, Node};
+use crate::ir::{Block, Call, Function, Instruction, Opcode, Place, Value};
 
 const UNIFORM_INTRINSICS: [&str; 8] = [
     "amdgcn.workgroup.id.",
@@ -43,6 +44,7 @@ pub(super) fn divergent_regions<'m>(context: &Context<'m>) -> Regions<'m> {
         joins: FxHashMap::default(),
         regions: Regions::default(),
     };
+    let unchanged = unchanged_loads(context);
     for (id, &function) in context.graph.functions.iter().enumerate() {
         if context.graph.kernels_reaching(id).is_clear() {
             continue;
@@ -52,7 +54,7 @@ pub(super) fn divergent_regions<'m>(context: &Context<'m>) -> Regions<'m> {
         }
         function
             .instructions()
-            .filter(|&at| !follows_its_inputs(context, at))
+            .filter(|&at| !follows_its_inputs(context, at) && !unchanged.contains(&at))
             .for_each(|at| solver.mark(Node::Value(at.value())));
     }
     while let Some(node) = solver.pending.pop() {
@@ -105,7 +107,7 @@ impl<'m> Solver<'_, 'm> {
         }
     }
 
-    /// What follows from threads disagreeing about an instruction that has no result.
+    /// Marks what a divergent store, return or branch makes divergent in turn.
     fn diverge(&mut self, instruction: Instruction<'m>) {
         let block = instruction.block();
         match (instruction.opcode(), self.context.flow.slot_accessed_by(instruction)) {
@@ -153,10 +155,18 @@ impl<'m> Solver<'_, 'm> {
 /// The successors, without those that do nothing but end the whole launch or never run.
 fn ways_on(block: Block<'_>) -> Vec<Block<'_>> {
     let is_fatal = |at: Instruction<'_>| {
+        let only_traps = |callee: Function<'_>| {
+            callee.is_definitive() && callee.instructions().next().is_some_and(is_trap)
+        };
         at.opcode() == Opcode::Unreachable
-            || at.as_call().and_then(Call::intrinsic_name).as_deref() == Some("trap")
+            || is_trap(at)
+            || at.as_call().and_then(Call::target).is_some_and(only_traps)
     };
     block.successors().into_iter().filter(|next| !next.instructions().all(is_fatal)).collect()
+}
+
+fn is_trap(instruction: Instruction<'_>) -> bool {
+    instruction.as_call().and_then(Call::intrinsic_name).as_deref() == Some("trap")
 }
 
 /// For each block, the nearest one that every way to the function's end goes through.
@@ -197,10 +207,7 @@ fn follows_its_inputs<'m>(context: &Context<'m>, instruction: Instruction<'m>) -
         return is_arithmetic || UNIFORM_INTRINSICS.iter().any(|known| name.starts_with(known));
     }
     match instruction.opcode() {
-        Opcode::Load => {
-            context.flow.slot_accessed_by(instruction).is_some()
-                || is_read_only(instruction.operand(0))
-        }
+        Opcode::Load => context.flow.slot_accessed_by(instruction).is_some(),
         Opcode::Alloca
         | Opcode::AtomicRMW
         | Opcode::AtomicCmpXchg
@@ -208,16 +215,4 @@ fn follows_its_inputs<'m>(context: &Context<'m>, instruction: Instruction<'m>) -
         | Opcode::LandingPad => false,
         _ => true,
     }
-}
-
-fn is_read_only(pointer: Value<'_>) -> bool {
-    let object = pointer.underlying_object();
-    let is_unchanged_argument = |(kernel, position): (Function<'_>, usize)| {
-        kernel.is_kernel()
-            && kernel.passed_in_memory(position).is_some()
-            && accesses(object).is_some_and(|all| !all.iter().any(Access::writes))
-    };
-    object.space() == Some(Space::CONSTANT)
-        || object.as_variable().is_some_and(|variable| variable.is_read_only())
-        || object.as_parameter().is_some_and(is_unchanged_argument)
 }

@@ -70,6 +70,9 @@ impl<'m> Decoder<'_, 'm> {
             (_, Some(("workgroup.id", axis))) => self.special(Special::Workgroup(axis)),
             ("wave.id", _) => self.special(Special::Wave),
             ("wavefrontsize", _) => Scalar::constant(self.wave_size.into(), 32),
+            ("lds.kernel.id", _) => {
+                Scalar::constant(self.lds.as_ref().and_then(|lds| lds.kernel_id).unwrap_or(0), 32)
+            }
             ("kernarg.segment.ptr", _) => object(LaunchObject::Arguments),
             ("implicitarg.ptr", _) => object(LaunchObject::HiddenArguments),
             ("dispatch.ptr", _) => object(LaunchObject::DispatchPacket),

@@ -10,12 +10,18 @@ use crate::sim::program::LdsVariable;
 
 pub(super) struct Lds<'m> {
     pub slots: Slots,
+    /// The number by which AMDGPU functions look up this kernel's addresses.
+    pub kernel_id: Option<u64>,
     addresses: FxHashMap<Variable<'m>, u64>,
+    vendor: Vendor,
 }
 
 impl<'m> Lds<'m> {
     pub(super) fn new(module: &'m Module, kernel: Function<'m>, vendor: Vendor) -> Self {
-        let mut lds = Self { slots: Slots::new(), addresses: FxHashMap::default() };
+        let kernel_id =
+            kernel.metadata_numbers("llvm.amdgcn.lds.kernel.id").and_then(|id| id.first().copied());
+        let mut lds =
+            Self { slots: Slots::new(), kernel_id, addresses: FxHashMap::default(), vendor };
         let variables: Vec<_> =
             module.variables().filter(|variable| variable.space() == Some(Space::LDS)).collect();
         match vendor {
@@ -63,7 +69,7 @@ impl<'m> Lds<'m> {
     }
 
     pub(super) fn address_of(&mut self, variable: Variable<'m>) -> Decoded<u64> {
-        if variable.initializer().is_some() {
+        if variable.has_lds_initializer(self.vendor) {
             return Err(Unsupported(format!(
                 "the initialised LDS variable `{}`",
                 variable.display_name()

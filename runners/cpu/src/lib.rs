@@ -6,6 +6,7 @@ mod check;
 pub mod emu;
 mod lanes;
 mod machine;
+mod matrix;
 mod memory;
 mod permute;
 mod polls;

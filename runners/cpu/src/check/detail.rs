@@ -42,6 +42,8 @@ pub(crate) enum Refinement {
     FollowOrder(Space),
     /// Run the workgroups, and their waves, in both orders.
     VaryOrder,
+    /// The executor will tell of some accesses differently.
+    Reinterpret,
 }
 
 /// The refinements of one object.
@@ -75,6 +77,7 @@ impl Detail {
             }
             Refinement::FollowOrder(space) => self.follows_order[space as usize] = true,
             Refinement::VaryOrder => self.varies_order = true,
+            Refinement::Reinterpret => {}
         }
     }
 }

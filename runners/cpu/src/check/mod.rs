@@ -68,7 +68,7 @@ pub(crate) use access::{
 };
 pub(crate) use attempt::Shape;
 pub(crate) use clock::Time;
-pub(crate) use detail::{Detail, Interrupt};
+pub(crate) use detail::{Detail, Interrupt, Refinement};
 pub(crate) use history::RacyLane;
 pub(crate) use launch::{Checker, run_checked};
 pub(crate) use taint::{Origin, Taint};

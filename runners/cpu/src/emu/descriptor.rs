@@ -47,6 +47,9 @@ pub(super) struct Descriptor {
     pub wants_workgroup_info: bool,
     /// How many of a thread's three coordinates it is given.
     pub thread_id_axes: usize,
+    /// Whether a workgroup's waves may be on compute units with different caches. Only then do
+    /// they have to wait for their stores to global memory before they can rely on each other's.
+    pub spans_caches: bool,
     pub mode: Mode,
     pub decoder: Decoder,
 }
@@ -97,6 +100,7 @@ impl Descriptor {
             wants_workgroup_id: [7, 8, 9].map(|bit| is_set(rsrc2, bit)),
             wants_workgroup_info: is_set(rsrc2, 10),
             thread_id_axes: bits(rsrc2, 11, 2) as usize + 1,
+            spans_caches: if is_gfx9 { is_unified && is_set(rsrc3, 16) } else { is_set(rsrc1, 29) },
             mode,
             decoder: Decoder {
                 isa,

@@ -1,17 +1,21 @@
 //! One launch, and what the hardware puts in each of its waves.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use device::Launch;
 use lowering::KernelMetadata;
-use results::{Cause, Finding};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::atomicity::Intent;
 use super::descriptor::{Descriptor, Preset};
+use super::flight::Counter;
 use super::image::Image;
-use super::isa::Generation;
-use super::program::Program;
+use super::isa::{Generation, Isa};
+use super::program::{Code, Program};
 use super::row::join;
 use super::wave::{Wave, named};
+use crate::check::{MemoryId, Site};
+use crate::lock;
 use crate::machine::dispatch::LaunchObject;
 use crate::machine::{Allocation, Attempt, KernelInfo};
 use crate::memory::address::STACK_APERTURE;
@@ -25,14 +29,15 @@ const QUEUE: u64 = LaunchObject::Queue.address();
 const WAVE_OFFSET: u32 = 0x1000;
 const SCRATCH_BASE: u64 = STACK_APERTURE - WAVE_OFFSET as u64;
 /// The bit of a buffer resource's first two words that interleaves the lanes, and the other two.
-const SWIZZLED: u64 = 1 << 63;
-const SCRATCH_FORMAT: u64 = 0x00e0_0000_ffff_ffff;
+pub(super) const SWIZZLED: u64 = 1 << 63;
+pub(super) const SCRATCH_FORMAT: u64 = 0x00e0_0000_ffff_ffff;
 
 /// No target's scratch size field can say more for one lane.
 const MOST_SCRATCH: u32 = 2 << 20;
 
 pub(super) struct Dispatch<'a> {
     pub attempt: &'a Attempt<'a>,
+    pub kernel: &'a Kernel,
     pub image: &'a Image,
     pub descriptor: &'a Descriptor,
     pub program: &'a Program,
@@ -40,6 +45,12 @@ pub(super) struct Dispatch<'a> {
     pub lds_bytes: u32,
     pub scratch_bytes: u32,
     pub is_concurrent: bool,
+    /// Whether to look for races and for undefined values in memory.
+    pub checks_races: bool,
+    /// The kernel's `atomics`, as they were when the attempt started.
+    pub atomics: FxHashSet<Site>,
+    /// By store: an atomic that it has been in flight at, and what counts the store.
+    pub late_for_atomic: Mutex<FxHashMap<Site, (Site, Counter)>>,
     /// Each thread's coordinates, in ten bits each.
     thread_ids: Vec<u32>,
 }
@@ -51,6 +62,9 @@ pub(super) struct Kernel {
     pub info: KernelInfo,
     pub descriptor: Descriptor,
     pub program: Program,
+    pub intent: Arc<Intent>,
+    /// The unmarked loads and stores that are taken to be atomic.
+    pub atomics: Mutex<FxHashSet<Site>>,
 }
 
 impl Kernel {
@@ -80,6 +94,7 @@ impl<'a> Dispatch<'a> {
         };
         Self {
             attempt,
+            kernel,
             image,
             descriptor,
             program,
@@ -87,6 +102,9 @@ impl<'a> Dispatch<'a> {
             lds_bytes: kernel.lds_bytes(attempt.launch),
             scratch_bytes: kernel.scratch_bytes(attempt.launch),
             is_concurrent: attempt.scheduler.is_concurrent(),
+            checks_races: attempt.options.check_races,
+            atomics: lock(&kernel.atomics).clone(),
+            late_for_atomic: Mutex::default(),
             thread_ids: (0..geometry.threads).map(packed).collect(),
         }
     }
@@ -97,17 +115,24 @@ impl<'a> Dispatch<'a> {
         self.attempt.memory.near(address)
     }
 
-    /// Fails unless a buffer resource is the one for scratch, moved to the wave's own part.
-    #[inline(always)]
-    pub(super) fn check_scratch_resource(&self, resource: [u64; 2]) -> Result<(), Finding> {
-        match resource {
-            [base, SCRATCH_FORMAT] if base == SWIZZLED | STACK_APERTURE => Ok(()),
-            [_, SCRATCH_FORMAT] => {
-                Err(Cause::Fault.because("the buffer resource does not point at the wave's stack"))
-            }
-            _ => Err(Cause::Unsupported
-                .because("buffer resources other than the stack's are not emulated")),
+    pub(super) fn memory<'m>(
+        &'m self,
+        id: MemoryId,
+        lds: &'m Allocation,
+    ) -> Option<&'m Allocation> {
+        match id {
+            MemoryId::Global(index) => self.attempt.memory.get(index as usize),
+            _ => Some(lds),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn isa(&self) -> Isa {
+        self.descriptor.decoder.isa
+    }
+
+    pub(super) fn code(&self) -> Code<'a> {
+        Code { image: self.image, program: self.program }
     }
 
     fn preset(&self, preset: Preset) -> impl Iterator<Item = u32> {
@@ -123,8 +148,9 @@ impl<'a> Dispatch<'a> {
         values.into_iter().flat_map(|value| [value as u32, (value >> 32) as u32]).take(words)
     }
 
-    /// Makes `wave` the wave with that number in the workgroup with that ordinal.
-    pub(super) fn start_wave(&self, wave: &mut Wave, ordinal: u64, number: u32) {
+    /// Starts a wave of the workgroup with that ordinal.
+    pub(super) fn start_wave(&self, wave: &mut Wave, ordinal: u64) {
+        let number = wave.number as u32;
         let (descriptor, [x, y, z]) = (self.descriptor, self.geometry.workgroup_id(ordinal));
         let (isa, wave_size) = (descriptor.decoder.isa, descriptor.decoder.wave_size);
         wave.poison();
@@ -155,5 +181,8 @@ impl<'a> Dispatch<'a> {
         wave.write(named::EXEC, true, u64::MAX >> (64 - count));
         wave.row_mut(0)[..count as usize]
             .copy_from_slice(&self.thread_ids[first as usize..][..count as usize]);
+        if !isa.packs_thread_ids {
+            wave.unpack_thread_ids(descriptor.thread_id_axes);
+        }
     }
 }

@@ -6,7 +6,7 @@ use lowering::names::demangle;
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader};
 use object::{LittleEndian, Object as _, ObjectSection, ObjectSymbol, ObjectSymbolTable};
 use object::{RelocationFlags, RelocationTarget, SectionKind, SymbolKind, elf};
-use results::{Cause, Finding};
+use results::{Cause, Finding, Location};
 
 use super::isa::Isa;
 use crate::machine::{Loader, Owner};
@@ -143,18 +143,19 @@ impl Image {
         self.symbols.iter().find(|symbol| symbol.name == name).map(|symbol| symbol.extent.clone())
     }
 
-    /// An address in the code, such as "`reduce`+0x1c".
-    pub(super) fn describe(&self, address: u64) -> String {
-        let offset = address.wrapping_sub(self.start);
-        match self
-            .symbols
-            .iter()
-            .find(|symbol| symbol.is_function && symbol.extent.contains(&offset))
-        {
-            Some(function) => {
-                format!("`{}`+{:#x}", demangle(&function.name), offset - function.extent.start)
-            }
-            None => format!("address {address:#x}"),
-        }
+    /// The function or the variable that holds an offset, and the offset in it.
+    fn symbol_at(&self, offset: u64, is_function: bool) -> Option<(String, u64)> {
+        let holds = |it: &&Symbol| it.is_function == is_function && it.extent.contains(&offset);
+        let symbol = self.symbols.iter().find(holds)?;
+        Some((demangle(&symbol.name).to_string(), offset - symbol.extent.start))
+    }
+
+    pub(super) fn function_at(&self, offset: u64) -> Option<(String, u64)> {
+        self.symbol_at(offset, true)
+    }
+
+    pub(super) fn variable_at(&self, offset: u64) -> Option<Location> {
+        let (name, offset) = self.symbol_at(offset, false)?;
+        Some(Location { name: format!("`{name}`"), offset: offset as i64, element: None })
     }
 }

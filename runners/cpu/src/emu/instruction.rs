@@ -2,12 +2,15 @@
 
 use results::Finding;
 
+use super::flight::Counter;
 use super::semantics::{Formula, MAX_SOURCES, Type};
+use super::uses::Span;
 use super::wave::{Sgpr, Uniform, Vgpr};
 use crate::lanes::MAX_LANES;
+use crate::matrix::Product;
 
 pub(super) enum Instruction {
-    /// A wait or a hint, which changes nothing where each instruction completes before the next.
+    /// It changes only the timing.
     Hint,
     Step(Step),
     Exit(Exit),
@@ -22,7 +25,26 @@ pub(super) enum Step {
     Lanes(LaneOp),
     ScalarLoad(ScalarLoad),
     Access(Access),
+    Matrix(Box<MatrixOp>),
     State(StateOp),
+    Counted(Box<Counted>),
+    /// By [`Counter`]: how many operations may be left in flight.
+    Wait([Option<u8>; 4]),
+    Cache(CacheOp),
+}
+
+/// A step that uses no memory, but whose result has to be waited for like that of a load.
+pub(super) struct Counted {
+    pub step: Step,
+    pub counter: Counter,
+    pub written: Span,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct CacheOp {
+    pub counter: Option<Counter>,
+    /// Whether later loads see what other workgroups have stored.
+    pub acquires: bool,
 }
 
 /// An instruction that ends a basic block.
@@ -101,7 +123,7 @@ pub(super) struct Operands {
 #[derive(Clone, Copy)]
 pub(super) struct Source {
     pub place: Place,
-    pub wide: bool,
+    pub of: Type,
     /// Applies to the word that holds the sign.
     pub adjustment: Adjustment,
 }
@@ -242,9 +264,27 @@ pub(super) enum Selectors {
     PerLane(Vgpr),
 }
 
+pub(super) struct MatrixOp {
+    pub product: Product,
+    pub sources: [MatrixSource; 3],
+    /// The first register, and how many there are.
+    pub destination: (Vgpr, usize),
+}
+
+/// An operand of so many words.
+#[derive(Clone, Copy)]
+pub(super) enum MatrixSource {
+    Registers(Vgpr, usize),
+    /// The even words, and the odd ones.
+    Constant([u32; 2], usize),
+}
+
 pub(super) struct ScalarLoad {
     pub destination: Sgpr,
+    /// An address, or a buffer resource.
     pub base: Sgpr,
+    pub is_buffer: bool,
+    pub coherent: bool,
     pub index: Uniform,
     pub offset: i64,
     pub element: Element,
@@ -260,6 +300,11 @@ pub(super) struct Element {
 }
 
 impl Element {
+    /// Whole words.
+    pub(super) fn whole(bytes: u32) -> Self {
+        Self { bytes, signed: false, field: Field::WORD }
+    }
+
     pub(super) fn words(self) -> usize {
         self.bytes.div_ceil(4) as usize
     }
@@ -271,6 +316,18 @@ pub(super) struct Access {
     pub transfers: Box<[(i32, Transfer)]>,
     /// Whether it bypasses caches, as atomic and volatile accesses do.
     pub coherent: bool,
+    /// What counts it, unless it goes to LDS.
+    pub counter: Counter,
+    /// Whether what it loads goes on to LDS, at M0.
+    pub to_lds: bool,
+}
+
+impl Access {
+    /// Whether it is a store that other threads can see.
+    pub(super) fn is_shared_store(&self) -> bool {
+        matches!(self.address, Address::Lds(_) | Address::Global(..))
+            && matches!(self.transfers[0].1, Transfer::Store(..))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -281,8 +338,16 @@ pub(super) enum Address {
     /// 64 bits, or 32 bits from a scalar base.
     Global(Vgpr, Option<Sgpr>),
     Scratch(Option<Vgpr>, Uniform),
-    /// Scratch through a buffer resource. The scalar offset counts the bytes of all lanes.
-    Buffer(Option<Vgpr>, Uniform, Sgpr),
+    Buffer(Buffer),
+}
+
+/// A place in what a buffer resource describes. Before gfx942 and gfx11, the stack is such a buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Buffer {
+    pub resource: Sgpr,
+    pub index: Option<Vgpr>,
+    pub offset: Option<Vgpr>,
+    pub scalar: Uniform,
 }
 
 pub(super) enum Transfer {
@@ -291,12 +356,55 @@ pub(super) enum Transfer {
     Atomic(Atomic),
 }
 
+impl Transfer {
+    pub(super) fn bytes(&self) -> u32 {
+        match self {
+            Self::Load(_, element) | Self::Store(_, element) => element.bytes,
+            Self::Atomic(atomic) => atomic.bytes,
+        }
+    }
+
+    /// The registers that it writes.
+    #[inline(always)]
+    pub(super) fn loaded(&self) -> Option<Span> {
+        match *self {
+            Self::Load(first, element) => Some(Span::element(first, element)),
+            Self::Store(..) => None,
+            Self::Atomic(ref atomic) => Some(Span::vector(atomic.old_value?, atomic.words())),
+        }
+    }
+}
+
+/// How an atomic's new value follows from the old one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Update {
+    Swap,
+    CompareSwap,
+    Combine,
+}
+
 pub(super) struct Atomic {
+    pub update: Update,
     /// Takes the memory's value, then the operands.
     pub formula: Formula,
     pub bytes: u32,
     pub operands: [Vgpr; 2],
     pub old_value: Option<Vgpr>,
+}
+
+impl Atomic {
+    pub(super) fn words(&self) -> usize {
+        self.bytes as usize / 4
+    }
+}
+
+/// `s_movrels` if it `reads`, else `s_movreld`.
+#[derive(Clone, Copy)]
+pub(super) struct IndexedMove {
+    pub destination: Sgpr,
+    pub source: Uniform,
+    pub wide: bool,
+    pub reads: bool,
 }
 
 /// What `s_getreg` can read.
@@ -316,16 +424,8 @@ pub(super) enum StateOp {
     WriteField(Sgpr, Uniform, Field),
     /// Starts offsetting those operands of vector operations by that index, or with none, stops.
     Index(u8, Option<Uniform>),
-    /// `s_movrels` if it `reads`, else `s_movreld`.
-    MoveIndexed {
-        destination: Sgpr,
-        source: Uniform,
-        wide: bool,
-        reads: bool,
-    },
+    MoveIndexed(IndexedMove),
     ReadClock(Sgpr),
     /// The first half of a split barrier.
     Arrive,
-    /// A cache operation, which orders memory between the CPU's threads.
-    Fence,
 }

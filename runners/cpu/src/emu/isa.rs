@@ -75,6 +75,11 @@ impl Isa {
             accumulators,
         })
     }
+
+    /// Whether an atomic store for the whole device differs from a plain one.
+    pub(super) fn marks_atomic_stores(self) -> bool {
+        self.generation == Generation::Gfx12 || matches!(self.target.name(), "gfx942" | "gfx950")
+    }
 }
 
 /// Whether code objects for `target` can be run.

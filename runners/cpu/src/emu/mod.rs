@@ -5,10 +5,12 @@
 //! `execute` applies it to all of a wave's lanes at once. Whatever `decode` does not know, down to
 //! a single modifier, stops the run as unsupported if it is reached.
 
+mod atomicity;
 mod decode;
 mod descriptor;
 mod dispatch;
 mod execute;
+mod flight;
 mod image;
 mod instruction;
 mod isa;
@@ -18,6 +20,8 @@ mod program;
 mod row;
 mod scratch;
 mod semantics;
+mod taints;
+mod uses;
 mod wave;
 mod workgroup;
 

@@ -7,6 +7,7 @@ use device::{Code, Launch};
 use lowering::{KernelMetadata, kernel_metadata};
 use results::{Cause, Finding};
 
+use super::atomicity::Intent;
 use super::descriptor::Descriptor;
 use super::dispatch::{Dispatch, Kernel};
 use super::image::{Image, malformed};
@@ -22,8 +23,8 @@ use crate::schedule::{Geometry, check_lds_fits};
 pub static ENGINE: Engine = Engine {
     load,
     is_lockstep: true,
-    checks_races: false,
-    checks_definedness: false,
+    checks_races: true,
+    checks_definedness: true,
     can_sample: false,
 };
 
@@ -33,6 +34,7 @@ const MAX_ARGUMENT_BYTES: usize = 1 << 24;
 struct Module {
     isa: Isa,
     image: Arc<Image>,
+    intent: Arc<Intent>,
     kernels: Vec<KernelMetadata>,
 }
 
@@ -43,7 +45,7 @@ fn load(code: &Code, loader: &mut Loader<'_>) -> Result<Box<dyn machine::Module>
     let image = Image::load(code_object, isa, loader)?.into();
     let kernels =
         kernel_metadata(code_object).map_err(|why| Cause::Fault.because(why.to_string()))?;
-    Ok(Box::new(Module { isa, image, kernels }))
+    Ok(Box::new(Module { isa, image, intent: Intent::new(&code.ir, isa).into(), kernels }))
 }
 
 fn kernel_info(metadata: &KernelMetadata, wave_size: u32) -> Result<KernelInfo, Finding> {
@@ -87,6 +89,8 @@ impl machine::Module for Module {
             metadata,
             descriptor,
             program,
+            intent: Arc::clone(&self.intent),
+            atomics: Default::default(),
         }))
     }
 }
@@ -141,7 +145,6 @@ impl machine::Kernel for Kernel {
 
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Interrupt> {
         let dispatch = Dispatch::new(self, attempt);
-        let create = || Workgroup::new(&dispatch, attempt.options.seed, &attempt.instructions);
-        Ok(attempt.run_workgroups(create)?)
+        attempt.run_workgroups(|| Workgroup::new(&dispatch))
     }
 }

@@ -7,20 +7,31 @@ use std::sync::OnceLock;
 
 use lowering::Target;
 use lowering::ir::Disassembler;
-use results::{Cause, Finding};
+use results::{Cause, Finding, Place};
 use rustc_hash::FxHashMap;
 
 use super::decode::Decoder;
 use super::image::Image;
 use super::instruction::{Exit, Instruction, Step};
 use super::mode::Mode;
+use super::uses::{Filter, Uses};
+use crate::check::Site;
+
+/// A step, where it is, and which registers it may use.
+pub(super) struct Line {
+    pub step: Step,
+    pub site: Site,
+    pub filter: Filter,
+}
 
 /// Instructions that run one after another.
 pub(super) struct Block {
-    pub steps: Vec<Step>,
-    /// The address of each step, and then of the exit.
-    pub addresses: Vec<u64>,
+    pub lines: Vec<Line>,
     pub exit: Exit,
+    pub exit_site: Site,
+    pub exit_filter: Filter,
+    /// How many there are, apart from waits and hints.
+    pub instructions: u32,
     /// The address after the exit.
     pub next: u64,
     mode: Mode,
@@ -69,7 +80,7 @@ impl Program {
     }
 
     /// Lends `read` the text and the length of the instruction at `address`.
-    pub(super) fn disassemble<T>(
+    fn disassemble<T>(
         &self,
         image: &Image,
         address: u64,
@@ -96,22 +107,34 @@ impl Program {
     #[cold]
     fn decode_block(&self, image: &Image, mut address: u64, mode: Mode) -> Block {
         let decoder = Decoder { mode, ..self.decoder };
-        let (mut steps, mut addresses) = (Vec::new(), Vec::new());
+        let (mut lines, mut uses) = (Vec::new(), Uses::new(decoder.wave_size));
         loop {
             let decode =
                 |text: &str, length| (decoder.decode(text, address + length), address + length);
             let (instruction, next) = self
                 .disassemble(image, address, decode)
                 .unwrap_or_else(|finding| (Instruction::Exit(Exit::Fail(finding)), address));
+            let site = address.wrapping_sub(image.start) as Site;
             match instruction {
                 Instruction::Hint => {}
                 Instruction::Step(step) => {
-                    steps.push(step);
-                    addresses.push(address);
+                    uses.of_step(&step, None);
+                    let filter = if step.indexes_registers() { Filter::MAX } else { uses.filter() };
+                    lines.push(Line { step, site, filter });
                 }
                 Instruction::Exit(exit) => {
-                    addresses.push(address);
-                    return Block { steps, addresses, exit, next, mode, variant: OnceLock::new() };
+                    uses.of_exit(&exit);
+                    let is_wait = |line: &&Line| matches!(line.step, Step::Wait(_));
+                    return Block {
+                        instructions: 1 + lines.iter().filter(|line| !is_wait(line)).count() as u32,
+                        lines,
+                        exit,
+                        exit_site: site,
+                        exit_filter: uses.filter(),
+                        next,
+                        mode,
+                        variant: OnceLock::new(),
+                    };
                 }
             }
             address = next;
@@ -124,4 +147,46 @@ fn code_offset(image: &Image, address: u64) -> Option<u64> {
     let (code, start) = &image.code;
     let offset = address.wrapping_sub(image.start).wrapping_sub(*start);
     (offset < code.len() as u64 && offset.is_multiple_of(4)).then_some(offset)
+}
+
+/// A kernel's code, in which a site is the offset from the start of the code object.
+#[derive(Clone, Copy)]
+pub(super) struct Code<'a> {
+    pub image: &'a Image,
+    pub program: &'a Program,
+}
+
+impl<'a> Code<'a> {
+    pub(super) fn site(self, address: u64) -> Site {
+        address.wrapping_sub(self.image.start) as Site
+    }
+
+    fn address(self, site: Site) -> u64 {
+        self.image.start + u64::from(site)
+    }
+
+    pub(super) fn wave_of(self, thread: u16) -> u32 {
+        u32::from(thread) / self.program.decoder.wave_size
+    }
+
+    /// The instructions from `site` to the next exit.
+    pub(super) fn block_at(self, site: Site) -> Option<&'a Block> {
+        self.program.block(self.image, self.address(site), self.program.decoder.mode)
+    }
+
+    pub(super) fn place(self, site: Site) -> Place {
+        let text = self.program.disassemble(self.image, self.address(site), |it, _| it.to_owned());
+        let (function, offset) = self.image.function_at(site.into()).unzip();
+        Place { instruction: text.ok(), function, offset, ..Place::default() }
+    }
+
+    /// Such as "`s_trap 2` at `helper`+0x1c".
+    pub(super) fn describe(self, site: Site) -> String {
+        let Place { instruction, function, offset, .. } = self.place(site);
+        let at = match function.zip(offset) {
+            Some((function, offset)) => format!("`{function}`+{offset:#x}"),
+            None => format!("address {:#x}", self.address(site)),
+        };
+        instruction.map(|text| format!("`{text}` at {at}")).unwrap_or(at)
+    }
 }

@@ -1,8 +1,12 @@
 //! The registers and the private memory of one wave.
 
+use super::decode::Decoder;
+use super::flight::InFlight;
 use super::mode::Mode;
 use super::row::{Row, join};
 use super::scratch::Scratch;
+use super::taints::Taints;
+use super::uses::{FIRST_VECTOR, Filter, Slot};
 use crate::lanes::MAX_LANES;
 use crate::memory::POISON;
 use crate::polls::Polls;
@@ -11,6 +15,9 @@ use crate::polls::Polls;
 pub(super) type Sgpr = u8;
 /// The index of a vector register. The accumulators follow the general ones.
 pub(super) type Vgpr = u16;
+
+/// The registers after a wave's own, through which a load to LDS passes.
+pub(super) const STAGED: usize = 4;
 
 /// The scalar registers that have names.
 pub(super) mod named {
@@ -34,6 +41,8 @@ pub(super) enum Uniform {
 }
 
 pub(super) struct Wave {
+    /// Its position in its workgroup.
+    pub number: usize,
     /// Room for any [`Sgpr`] and the one after it, so that indexing needs no check.
     pub scalars: [u32; 257],
     pub vectors: Vec<Row>,
@@ -45,24 +54,26 @@ pub(super) struct Wave {
     pub mode: Mode,
     /// The operands that `s_set_gpr_idx_on` offsets by M0.
     pub indexed: u8,
-    /// The barriers that it has arrived at.
-    pub arrivals: u64,
+    pub flight: InFlight,
+    pub taints: Taints,
     /// The instructions that it has executed, which also serve as its clock.
     pub executed: u64,
     pub polls: Polls,
 }
 
 impl Wave {
-    pub(super) fn new(wave_size: u32, vector_registers: usize, scratch_bytes: u32) -> Self {
+    pub(super) fn new(number: usize, decoder: &Decoder, scratch_bytes: u32) -> Self {
         Self {
+            number,
             scalars: [POISON; _],
-            vectors: vec![[POISON; MAX_LANES]; vector_registers],
+            vectors: vec![[POISON; MAX_LANES]; usize::from(decoder.vector_registers) + STAGED],
             scratch: Scratch::new(scratch_bytes),
             pc: 0,
-            all_lanes: u64::MAX >> (MAX_LANES as u32 - wave_size),
+            all_lanes: u64::MAX >> (MAX_LANES as u32 - decoder.wave_size),
             mode: Mode::default(),
             indexed: 0,
-            arrivals: 0,
+            flight: InFlight::new(decoder.isa),
+            taints: Taints::default(),
             executed: 0,
             polls: Polls::default(),
         }
@@ -73,7 +84,8 @@ impl Wave {
         self.scalars.fill(POISON);
         self.vectors.as_flattened_mut().fill(POISON);
         self.scratch.clear();
-        (self.indexed, self.arrivals, self.executed, self.polls) = Default::default();
+        self.flight.clear();
+        (self.indexed, self.taints, self.executed, self.polls) = Default::default();
     }
 
     /// Moves a thread's second and third coordinates from the first register to their own.
@@ -120,6 +132,20 @@ impl Wave {
     #[inline(always)]
     pub(super) fn set_mask(&mut self, register: Sgpr, lanes: u64) {
         self.write(register, self.all_lanes == u64::MAX, lanes);
+    }
+
+    /// Covers the registers that are being loaded or are tainted.
+    #[inline(always)]
+    pub(super) fn watched(&self) -> Filter {
+        self.flight.filter | self.taints.filter
+    }
+
+    /// A register's word in each lane. A scalar register has one.
+    pub(super) fn words_mut(&mut self, slot: Slot) -> &mut [u32] {
+        match slot.checked_sub(FIRST_VECTOR) {
+            Some(vector) => self.row_mut(vector),
+            None => std::slice::from_mut(&mut self.scalars[usize::from(slot)]),
+        }
     }
 
     /// The active lanes.

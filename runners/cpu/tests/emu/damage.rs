@@ -80,8 +80,11 @@ fn findings_after(
         let mut damaged = artifact.clone();
         damage(&mut damaged);
         let soon = Instant::now() + Duration::from_millis(20);
-        run(&Job::new(1, 64).out(64).with(|job| job.options.deadline = Some(soon)), &damaged)
-            .is_err()
+        run(
+            &Job::new(1, 64).given("out", [0; 64]).with(|job| job.options.deadline = Some(soon)),
+            &damaged,
+        )
+        .is_err()
     };
     (0..runs).filter(is_found).count()
 }

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use itertools::Itertools;
-use results::Cause::{Fault, OutOfBounds, Timeout, Unsupported};
+use results::Cause::{Fault, OutOfBounds, Timeout, Uninitialized, Unsupported};
 
 use crate::support::{Job, assert_finding, builds, compile, finds, gives, optimised, run};
 
@@ -135,7 +134,7 @@ fn what_is_not_emulated_is_unsupported_once_it_is_reached() {
         ("v_sad_u8 v0, v0, v0, v0 clamp", "the instruction `v_sad_u8`"),
         ("v_mov_b32 v0, src_vccz", "the operand `src_vccz`"),
         ("s_getreg_b32 s20, hwreg(HW_REG_TRAPSTS)", "the hardware register `TRAPSTS`"),
-        ("buffer_load_dword v0, off, s[0:3], 0", "buffer resources"),
+        ("buffer_load_format_x v0, off, s[0:3], 0", "the instruction `buffer_load_format_x`"),
     ] {
         let source = format!(
             "KERNEL(int* out) {{ if (*out) asm volatile(\"{instruction}\" ::: \"v0\"); *out = 5; }}"
@@ -161,35 +160,11 @@ fn an_endless_loop_ends_at_the_deadline() {
 }
 
 #[test]
-fn a_missing_barrier_shows_under_some_seeds_and_the_same_way_each_time() {
-    let source = |barrier| {
-        format!(
-            "
-        KERNEL(int* out) {{
-          __shared__ int cell;
-          if (threadIdx.x == 0) cell = 7;
-          {barrier}
-          out[threadIdx.x] = *(volatile int*)&cell;
-        }}"
-        )
-    };
-    for target in ["gfx942", "gfx1201"] {
-        let wrong_seeds = |barrier| {
-            let artifact = compile(&source(barrier), &optimised(target));
-            let job = |seed| Job::new(1, 128).out(128).with(|job| job.options.seed = seed);
-            (0..16).filter(|&seed| run(&job(seed), &artifact) != Ok(vec![7; 128])).collect_vec()
-        };
-        assert_eq!(wrong_seeds("__syncthreads();"), [0_u64; 0]);
-        let wrong = wrong_seeds("");
-        assert!((1..16).contains(&wrong.len()), "{wrong:?}");
-        assert_eq!(wrong_seeds(""), wrong);
-    }
-}
-
-#[test]
 fn a_workgroup_never_finds_what_the_last_one_left_in_lds() {
-    let source =
-        "KERNEL(int* out) { __shared__ volatile int cell; out[blockIdx.x] = cell; cell = 0; }";
-    let words = run(&Job::new(3, 1).out(3), &compile(source, &optimised("gfx942"))).unwrap();
-    assert!(words.iter().all(|&word| f32::from_bits(word as u32).is_nan()), "{words:x?}");
+    let source = "KERNEL(int* out) {
+        __shared__ volatile int cell;
+        out[blockIdx.x] = blockIdx.x ? cell : 0;
+        cell = 0;
+    }";
+    finds(&Job::new(3, 1).out(3), [optimised("gfx942")], source, Uninitialized, &["element 1"]);
 }

@@ -7,7 +7,7 @@ fn lanes_after(target: &str, lanes: u32, assembly: &str) -> Vec<i32> {
     let source = format!("
         KERNEL(int* out) {{
           int result = -1, value = 100 + threadIdx.x;
-          asm volatile(R\"({assembly})\" : \"+&v\"(result) : \"v\"(value) : \"s20\", \"s21\", \"vcc\", \"scc\");
+          asm volatile(R\"({assembly}\ns_waitcnt 0)\" : \"+&v\"(result) : \"v\"(value) : \"s20\", \"s21\", \"vcc\", \"scc\");
           out[threadIdx.x] = result;
         }}");
     let outcome =

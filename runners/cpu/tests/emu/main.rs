@@ -1,5 +1,6 @@
 //! Tests of the `emu` device, on code objects that LLVM compiles for each of its targets.
 
+mod buffers;
 mod damage;
 mod differential;
 mod faults;
@@ -8,4 +9,6 @@ mod instructions;
 mod job;
 mod launches;
 mod machine;
+mod races;
 mod support;
+mod waits;

@@ -51,7 +51,7 @@ pub(crate) fn compile(text: &str, build: &Build) -> Artifact {
 /// Runs the job, and gives its buffers.
 pub(crate) fn execute(job: &Job, artifact: &Artifact) -> Result<Vec<Buffer>, Finding> {
     let binary = artifact.binary.clone();
-    let code = Code { target: artifact.target, ir: Vec::new(), binary, ptx: None };
+    let code = Code { target: artifact.target, ir: artifact.bitcode.clone(), binary, ptx: None };
     job.execute_on(emu::ENGINE, &code).map(|(buffers, _)| buffers)
 }
 

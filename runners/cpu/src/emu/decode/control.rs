@@ -6,7 +6,7 @@ use super::Decoder;
 use super::operand::{sgpr, uniform};
 use super::statement::{Decoded, Statement, inside, numbers, unknown};
 use crate::emu::instruction::{
-    Condition, DESTINATION, Exit, Field, Hardware, Instruction, StateOp, Step,
+    Condition, DESTINATION, Exit, Field, Hardware, IndexedMove, Instruction, StateOp, Step,
 };
 use crate::emu::semantics::Type;
 use crate::emu::wave::{Sgpr, Uniform, named};
@@ -124,7 +124,7 @@ fn state(statement: &mut Statement<'_>) -> Decoded<Option<StateOp>> {
             let (wide, reads) =
                 (statement.mnemonic.ends_with("64"), statement.mnemonic.contains("rels"));
             let destination = sgpr(statement.next()?)?;
-            StateOp::MoveIndexed {
+            StateOp::MoveIndexed(IndexedMove {
                 destination,
                 source: uniform(
                     statement.next()?,
@@ -132,7 +132,7 @@ fn state(statement: &mut Statement<'_>) -> Decoded<Option<StateOp>> {
                 )?,
                 wide,
                 reads,
-            }
+            })
         }
         "s_memtime" | "s_memrealtime" => StateOp::ReadClock(sgpr(statement.next()?)?),
         "s_sendmsg_rtn_b64" => match (sgpr(statement.next()?)?, statement.next()?) {

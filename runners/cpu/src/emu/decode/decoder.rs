@@ -1,9 +1,11 @@
 //! Sorts instructions into their classes.
 
 use super::statement::{Decoded, Statement};
-use crate::emu::instruction::{Exit, Instruction, StateOp, Step};
+use crate::emu::flight::Counter;
+use crate::emu::instruction::{Counted, Exit, Instruction, StateOp, Step};
 use crate::emu::isa::Isa;
 use crate::emu::mode::Mode;
+use crate::emu::uses::{Role, Uses};
 use crate::emu::wave::Vgpr;
 
 /// What decoding needs to know of the kernel.
@@ -19,9 +21,11 @@ pub(in crate::emu) struct Decoder {
     pub mode: Mode,
 }
 
-const HINTS: [&str; 19] = [
+const HINTS: [&str; 21] = [
     "s_nop",
-    "s_wait",
+    "s_wait_alu",
+    "s_wait_event",
+    "s_waitcnt_depctr",
     "s_delay_alu",
     "s_clause",
     "s_setprio",
@@ -41,8 +45,6 @@ const HINTS: [&str; 19] = [
     "v_nop",
 ];
 
-const FENCES: [&str; 5] = ["buffer_inv", "buffer_wb", "buffer_gl", "global_inv", "global_wb"];
-
 impl Decoder {
     /// `next` is the address after the instruction. One that cannot be run fails when it is.
     pub(in crate::emu) fn decode(&self, text: &str, next: u64) -> Instruction {
@@ -53,8 +55,11 @@ impl Decoder {
         if HINTS.iter().any(|start| text.starts_with(start)) {
             return Ok(Instruction::Hint);
         }
-        if FENCES.iter().any(|start| text.starts_with(start)) {
-            return Ok(Instruction::Step(Step::State(StateOp::Fence)));
+        if text.starts_with("s_wait") {
+            return self.wait(text).map(Instruction::Step);
+        }
+        if let Some(step) = self.cache_operation(text) {
+            return Ok(Instruction::Step(step));
         }
         if let Some((first, second)) = text.split_once(" :: ") {
             return self.dual(first, second).map(Instruction::Step);
@@ -67,15 +72,39 @@ impl Decoder {
             Instruction::Step(step)
         } else {
             Instruction::Step(match unit {
-                "s" if name.starts_with("load_") => {
+                "s" if name.starts_with("load_") || name.starts_with("buffer_load_") => {
                     Step::ScalarLoad(self.scalar_load(name, statement)?)
                 }
                 "s" => Step::Scalar(self.scalar(name, statement)?),
+                "v" if name.starts_with("mfma_") || name.starts_with("wmma_") => {
+                    Step::Matrix(Box::new(self.matrix(name, statement)?))
+                }
                 "v" => self.vector(name, statement)?,
                 "ds" => Step::Access(self.lds_access(name, statement)?),
                 _ => Step::Access(self.access(unit, name, statement)?),
             })
         };
-        statement.finish().map(|()| instruction)
+        statement.finish()?;
+        Ok(match instruction {
+            Instruction::Step(step) => Instruction::Step(self.counted(unit, step)),
+            other => other,
+        })
+    }
+
+    /// Permutations go through the LDS unit, and the clock is read as memory is.
+    fn counted(&self, unit: &str, step: Step) -> Step {
+        let counter = match step {
+            Step::Lanes(_) | Step::Vector(_) if unit == "ds" => Counter::Lds,
+            Step::State(StateOp::ReadClock(_)) => Counter::Scalar,
+            _ => return step,
+        };
+        let mut uses = Uses::new(self.wave_size);
+        uses.of_step(&step, None);
+        match uses.list.iter().find(|each| each.role == Role::Write) {
+            Some(each) => {
+                Step::Counted(Box::new(Counted { step, counter, written: each.registers }))
+            }
+            None => step,
+        }
     }
 }

@@ -4,12 +4,13 @@ use results::Cause;
 
 use super::Decoder;
 use super::statement::{Decoded, Statement};
-use crate::arith::encoding::{Encoding, Rounding};
+use crate::arith::encoding::Rounding;
 use crate::emu::isa::Generation;
 use crate::emu::mode::Mode;
 use crate::emu::semantics::{
     Clamp, Finish, Float8, Formula, Kind, Type, ignores_rounding, look_up, look_up_rounded,
 };
+use crate::matrix::amd;
 
 /// The power of two that `mul:2`, `mul:4` or `div:2` stands for.
 fn output_scale(statement: &mut Statement<'_>) -> Decoded<i64> {
@@ -58,13 +59,7 @@ impl Decoder {
     }
 
     fn float8(&self, name: &str) -> Option<Float8> {
-        let encoding = match (name, self.isa.target.name()) {
-            ("fp8", "gfx942") => Encoding::E4M3_FNUZ,
-            ("bf8", "gfx942") => Encoding::E5M2_FNUZ,
-            ("fp8", _) => Encoding::E4M3,
-            ("bf8", _) => Encoding::E5M2,
-            _ => return None,
-        };
+        let encoding = amd::float8(name, self.isa.target)?;
         Some(Float8 { encoding, saturates: self.mode.has(Mode::SATURATES) })
     }
 

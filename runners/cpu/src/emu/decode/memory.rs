@@ -3,7 +3,10 @@
 use super::Decoder;
 use super::operand::{sgpr, uniform};
 use super::statement::{Decoded, Statement};
-use crate::emu::instruction::{Access, Address, Atomic, Element, Field, ScalarLoad, Transfer};
+use crate::emu::flight::Counter;
+use crate::emu::instruction::{
+    Access, Address, Atomic, Buffer, Element, Field, ScalarLoad, Transfer, Update,
+};
 use crate::emu::semantics::{Formula, Type, look_up, split_types};
 use crate::emu::wave::Vgpr;
 
@@ -32,8 +35,8 @@ fn element<'a>(words: impl Iterator<Item = &'a str>) -> Option<Element> {
     size.map(|(bytes, signed)| Element { bytes, signed, field })
 }
 
-/// The formula of an atomic and the bytes that it works on. gfx9 gives integers no type.
-fn atomic_formula(name: &str) -> Option<(Formula, u32)> {
+/// The formula of an atomic, its kind, and the bytes that it works on. gfx9 gives integers no type.
+fn atomic_formula(name: &str) -> Option<(Formula, Update, u32)> {
     let (name, wide) = name.strip_suffix("_x2").map_or((name, false), |name| (name, true));
     let (operation, types) = match split_types(name) {
         (operation @ ("smin" | "smax"), "") => (&operation[1..], if wide { "i64" } else { "i32" }),
@@ -53,15 +56,27 @@ fn atomic_formula(name: &str) -> Option<(Formula, u32)> {
     };
     let formula = look_up(operation, types)?;
     let bytes = formula.result()?.bits / 8;
-    Some((formula, bytes))
+    let update = match operation {
+        "swap" => Update::Swap,
+        "cmpswap" => Update::CompareSwap,
+        _ => Update::Combine,
+    };
+    Some((formula, update, bytes))
 }
 
 /// Takes the modifiers that steer caches, and says whether they ask for coherence.
 fn cache_policy(statement: &mut Statement<'_>) -> bool {
-    for hint in ["slc", "dlc", "nt", "th"] {
-        statement.flag(hint);
-    }
-    ["glc", "sc0", "sc1", "scc", "scope"].map(|name| statement.flag(name)).contains(&true)
+    let [streams, is_marked] = [&["slc", "nt"][..], &["glc", "sc0", "sc1", "scc", "scope"]]
+        .map(|names| names.iter().filter(|name| statement.flag(name)).count() > 0);
+    statement.flag("dlc");
+    statement.flag("th");
+    is_marked && !streams
+}
+
+/// Takes `glc`, `sc0` or `th`, and says whether it asks an atomic for the old value.
+fn asks_for_old_value(statement: &mut Statement<'_>) -> bool {
+    let hint = statement.modifier("th").is_some_and(|hint| hint.contains("RETURN"));
+    statement.flag("glc") || statement.flag("sc0") || hint
 }
 
 impl Decoder {
@@ -70,9 +85,12 @@ impl Decoder {
         name: &str,
         statement: &mut Statement<'_>,
     ) -> Decoded<ScalarLoad> {
-        cache_policy(statement);
+        let is_buffer = name.starts_with("buffer_");
         Ok(ScalarLoad {
-            element: element(name.split('_').skip(1)).ok_or_else(|| statement.unknown())?,
+            is_buffer,
+            coherent: cache_policy(statement),
+            element: element(name.split('_').skip(1 + usize::from(is_buffer)))
+                .ok_or_else(|| statement.unknown())?,
             destination: sgpr(statement.next()?)?,
             base: sgpr(statement.next()?)?,
             index: uniform(statement.next()?, Type::WORD)?,
@@ -89,54 +107,66 @@ impl Decoder {
     ) -> Decoded<Access> {
         let unknown = statement.unknown();
         let (verb, rest) = name.split_once('_').ok_or_else(|| unknown.clone())?;
-        let usual_operands = match unit {
-            "flat" => 2,
-            "global" | "scratch" => 3,
-            "buffer" => 4,
-            _ => return Err(unknown),
+        let (rest, to_lds) = match rest.strip_prefix("lds_") {
+            Some(rest) => (rest, true),
+            None => (rest, statement.flag("lds")),
         };
-        let returns = statement.operands_left() > usual_operands;
-        let first = (verb == "load" || returns || unit == "buffer")
-            .then(|| statement.next())
-            .transpose()?;
+        if !matches!(unit, "flat" | "global" | "scratch" | "buffer") || to_lds && verb != "load" {
+            return Err(unknown);
+        }
+        // A buffer instruction has its data first. The others have only their result there.
+        let returns = if verb == "atomic" { asks_for_old_value(statement) } else { verb == "load" };
+        let first =
+            (!to_lds && (returns || unit == "buffer")).then(|| statement.next()).transpose()?;
         let vector_address = statement.next()?;
-        let data = if verb == "load" || unit == "buffer" { first } else { statement.next_if_any() };
-        let data = data.ok_or_else(|| unknown.clone())?;
+        let data = if verb == "load" || unit == "buffer" { first } else { Some(statement.next()?) };
+        let data = |words| data.map_or(Ok(self.vector_registers), |text| self.vgpr(text, words));
 
         let transfer = match verb {
             "load" | "store" => {
-                let element = element(rest.split('_')).ok_or(unknown)?;
+                let element =
+                    element(rest.split('_')).filter(|it| it.bytes <= 16).ok_or(unknown)?;
                 let transfer = if verb == "load" { Transfer::Load } else { Transfer::Store };
-                transfer(self.vgpr(data, element.words())?, element)
+                transfer(data(element.words())?, element)
             }
-            "atomic" if unit != "buffer" => {
-                let (formula, bytes) = atomic_formula(rest).ok_or(unknown)?;
+            "atomic" => {
+                let (formula, update, bytes) = atomic_formula(rest).ok_or(unknown)?;
                 let (words, count) = (bytes as usize / 4, formula.sources().len() - 1);
-                let data = self.vgpr(data, count * words)?;
+                let data = data(count * words)?;
                 let operands = [data, data + (count.saturating_sub(1) * words) as Vgpr];
-                let old_value = first.map(|text| self.vgpr(text, words)).transpose()?;
-                Transfer::Atomic(Atomic { formula, bytes, operands, old_value })
+                let old_value = first.filter(|_| returns).map(|text| self.vgpr(text, words));
+                let old_value = old_value.transpose()?;
+                Transfer::Atomic(Atomic { formula, update, bytes, operands, old_value })
             }
             _ => return Err(unknown),
         };
-        let address = self.address(unit, vector_address, statement)?;
-        let transfers = Box::new([(statement.number("offset")? as i32, transfer)]);
-        Ok(Access { address, transfers, coherent: cache_policy(statement) })
+        Ok(Access {
+            address: self.address(unit, vector_address, statement)?,
+            transfers: Box::new([(statement.number("offset")? as i32, transfer)]),
+            coherent: cache_policy(statement),
+            counter: Counter::of_memory(self.isa, returns),
+            to_lds,
+        })
     }
 
     fn address(&self, unit: &str, vector: &str, statement: &mut Statement<'_>) -> Decoded<Address> {
-        let offsets = || (vector != "off").then(|| self.vgpr(vector, 1)).transpose();
+        let vectors = |count| (vector != "off").then(|| self.vgpr(vector, count)).transpose();
         Ok(match unit {
             "flat" => Address::Flat(self.vgpr(vector, 2)?),
             "global" => match statement.next()? {
                 "off" => Address::Global(self.vgpr(vector, 2)?, None),
                 base => Address::Global(self.vgpr(vector, 1)?, Some(sgpr(base)?)),
             },
-            "scratch" => Address::Scratch(offsets()?, uniform(statement.next()?, Type::WORD)?),
+            "scratch" => Address::Scratch(vectors(1)?, uniform(statement.next()?, Type::WORD)?),
             _ => {
-                statement.flag("offen");
-                let resource = sgpr(statement.next()?)?;
-                Address::Buffer(offsets()?, uniform(statement.next()?, Type::WORD)?, resource)
+                let [has_index, has_offset] = ["idxen", "offen"].map(|name| statement.flag(name));
+                let first = vectors(usize::from(has_index) + usize::from(has_offset))?;
+                Address::Buffer(Buffer {
+                    index: first.filter(|_| has_index),
+                    offset: first.filter(|_| has_offset).map(|first| first + Vgpr::from(has_index)),
+                    resource: sgpr(statement.next()?)?,
+                    scalar: uniform(statement.next()?, Type::WORD)?,
+                })
             }
         })
     }
@@ -172,11 +202,11 @@ impl Decoder {
             }
         };
         let transfers = offsets.into_iter().enumerate().map(transfer).collect::<Decoded<_>>()?;
-        Ok(Access { address, transfers, coherent: false })
+        Ok(in_lds(address, transfers))
     }
 
     fn lds_atomic(&self, name: &str, statement: &mut Statement<'_>) -> Decoded<Access> {
-        let (formula, bytes) =
+        let (formula, update, bytes) =
             atomic_formula(&name.replace("_rtn", "")).ok_or_else(|| statement.unknown())?;
         let mut value = |words: u32| self.vgpr(statement.next()?, words as usize);
         let old_value = name.contains("_rtn").then(|| value(bytes / 4)).transpose()?;
@@ -184,11 +214,11 @@ impl Decoder {
         let second = if formula.sources().len() > 2 { value(bytes / 4)? } else { first };
         // Before gfx11 renamed it, a compare-and-store took the expected value first.
         let operands = if name.starts_with("cmpst_") { [second, first] } else { [first, second] };
-        let atomic = Transfer::Atomic(Atomic { formula, bytes, operands, old_value });
-        Ok(Access {
-            address,
-            transfers: Box::new([(statement.number("offset")? as i32, atomic)]),
-            coherent: false,
-        })
+        let atomic = Transfer::Atomic(Atomic { formula, update, bytes, operands, old_value });
+        Ok(in_lds(address, Box::new([(statement.number("offset")? as i32, atomic)])))
     }
+}
+
+fn in_lds(address: Address, transfers: Box<[(i32, Transfer)]>) -> Access {
+    Access { address, transfers, coherent: false, counter: Counter::Lds, to_lds: false }
 }

@@ -4,10 +4,12 @@ mod control;
 mod decoder;
 mod floats;
 mod lanes;
+mod matrix;
 mod memory;
 mod operand;
 mod scalar;
 mod statement;
 mod vector;
+mod waits;
 
 pub(super) use decoder::Decoder;

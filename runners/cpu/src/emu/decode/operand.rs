@@ -6,6 +6,7 @@ use super::Decoder;
 use super::statement::{Decoded, inside, number, unknown};
 use crate::arith::float::{Double, Format, Half, Single};
 use crate::emu::instruction::{Adjustment, Field, Place, Source};
+use crate::emu::isa::Accumulators;
 use crate::emu::semantics::{Kind, Type};
 use crate::emu::wave::{Sgpr, Uniform, Vgpr, named};
 use crate::memory::address::{LDS_APERTURE, STACK_APERTURE};
@@ -92,7 +93,7 @@ fn strip<'a>(text: &mut &'a str, remove: impl Fn(&'a str) -> Option<&'a str>) ->
 
 impl Source {
     pub(super) fn plain(place: Place, of: Type) -> Self {
-        Self { place, wide: of.bits == 64, adjustment: Adjustment::NONE }
+        Self { place, of, adjustment: Adjustment::NONE }
     }
 
     pub(super) fn negate(&mut self, of: Type) {
@@ -110,6 +111,14 @@ impl Decoder {
             ("v", range) => first_of_range(range),
             ("a", range) => first_of_range(range)?.checked_add(self.first_accumulator),
             _ => None,
+        }
+    }
+
+    /// What assembly calls a vector register.
+    pub(in crate::emu) fn name_of_vector(&self, register: Vgpr) -> String {
+        match register.checked_sub(self.first_accumulator) {
+            Some(number) if self.isa.accumulators != Accumulators::None => format!("a{number}"),
+            _ => format!("v{register}"),
         }
     }
 

@@ -1,9 +1,8 @@
 //! The scalar unit.
 
 use std::array;
-use std::sync::atomic::{Ordering, fence};
 
-use crate::emu::instruction::{Effect, Hardware, ScalarOp, StateOp};
+use crate::emu::instruction::{Effect, Hardware, IndexedMove, ScalarOp, StateOp};
 use crate::emu::wave::{Sgpr, Uniform, Wave, named};
 
 impl ScalarOp {
@@ -51,23 +50,28 @@ impl StateOp {
                     );
                 }
             }
-            Self::MoveIndexed { destination, source, wide, reads } => {
-                // Beyond the general registers, the hardware reads the first and writes none.
-                let offset = |register: Sgpr| {
-                    let register = register.checked_add(wave.word(named::M0).try_into().ok()?)?;
-                    (register < named::VCC).then_some(register)
-                };
-                let (destination, source) = match source {
-                    Uniform::Register(first) if reads => {
-                        (destination, Uniform::Register(offset(first).unwrap_or(0)))
-                    }
-                    _ => (offset(destination).unwrap_or(named::DISCARD), source),
-                };
-                wave.write(destination, wide, wave.read(source));
+            Self::MoveIndexed(indexed) => {
+                let (destination, source) = indexed.operands(wave);
+                wave.write(destination, indexed.wide, wave.read(source));
             }
             Self::ReadClock(register) => wave.write(register, true, wave.executed),
-            Self::Arrive => wave.arrivals += 1,
-            Self::Fence => fence(Ordering::SeqCst),
+            Self::Arrive => {}
+        }
+    }
+}
+
+impl IndexedMove {
+    /// Beyond the general registers, the hardware reads the first and writes none.
+    pub(in crate::emu) fn operands(self, wave: &Wave) -> (Sgpr, Uniform) {
+        let offset = |register: Sgpr| {
+            let register = register.checked_add(wave.word(named::M0).try_into().ok()?)?;
+            (register < named::VCC).then_some(register)
+        };
+        match self.source {
+            Uniform::Register(first) if self.reads => {
+                (self.destination, Uniform::Register(offset(first).unwrap_or(0)))
+            }
+            source => (offset(self.destination).unwrap_or(named::DISCARD), source),
         }
     }
 }

@@ -1,14 +1,16 @@
 //! Moves data between registers and memory, once the addresses are known to be good.
 
-use crate::emu::instruction::{Atomic, Element, Transfer};
-use crate::emu::row::{self, Row, join};
+use crate::emu::instruction::{Element, Transfer};
+use crate::emu::row::{self, Row};
 use crate::emu::wave::{Vgpr, Wave};
-use crate::lanes::{first_lane, for_lanes, lanes};
-use crate::memory::Object;
+use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes};
+use crate::memory::Store;
 
 /// The lanes of one transfer that go to one piece of memory.
 pub(super) struct Part<'a> {
     pub transfer: &'a Transfer,
+    /// Whether the instruction is marked as atomic or volatile.
+    pub coherent: bool,
     pub offsets: &'a Row,
     /// Added to each of `offsets`, with wrapping, to give the offset in an object.
     pub base: u64,
@@ -21,17 +23,6 @@ impl Element {
     pub(super) fn extend(self, loaded: u32) -> u32 {
         let unused = 32 - 8 * self.bytes.min(4);
         if self.signed { ((loaded << unused) as i32 >> unused) as u32 } else { loaded }
-    }
-}
-
-impl Transfer {
-    /// The first register that it writes.
-    pub(super) fn loaded(&self) -> Option<Vgpr> {
-        match self {
-            Self::Load(register, _) => Some(*register),
-            Self::Store(..) => None,
-            Self::Atomic(atomic) => atomic.old_value,
-        }
     }
 }
 
@@ -87,50 +78,93 @@ impl Part<'_> {
         }
     }
 
-    fn update(&self, atomic: &Atomic, object: &Object, wave: &mut Wave) {
-        let last = Vgpr::from(atomic.bytes == 8);
-        for lane in lanes(self.mask) {
-            let [first, second] =
-                atomic.operands.map(|at| join(wave.row(at)[lane], wave.row(at + last)[lane]));
-            let offset = self.offset()(lane);
-            let old = object.store.read(offset, atomic.bytes);
-            let (new, _) = atomic.formula.once(&[old, first, second, 0]);
-            // Writing the same value back could undo another CPU thread's plain store.
-            if new != old {
-                object.store.write(offset, atomic.bytes, new);
+    /// Whether it moves whole, aligned words.
+    #[inline(always)]
+    fn is_aligned(&self) -> bool {
+        self.transfer.bytes() >= 4
+            && row::select(self.offsets, self.mask, |offset| offset % 4 != 0) == 0
+    }
+
+    /// Whether no two lanes overlap, for the simple reason that each is beyond the one before.
+    #[inline(always)]
+    pub(super) fn is_ascending(&self) -> bool {
+        let (mut gaps, offsets) = ([0; MAX_LANES], self.offsets);
+        for lane in 1..MAX_LANES {
+            gaps[lane] = offsets[lane].saturating_sub(offsets[lane - 1]);
+        }
+        let later = self.mask & (self.mask - 1);
+        later & !(self.mask << 1) == 0
+            && row::select(&gaps, later, |gap| gap < self.transfer.bytes()) == 0
+    }
+
+    /// Visits each word of each lane, by its offset and its size.
+    #[inline(always)]
+    fn for_words(&self, mut visit: impl FnMut(usize, u64, u32, usize)) {
+        let (offset, bytes) = (self.offset(), self.transfer.bytes());
+        if !self.is_aligned() {
+            for (lane, word) in
+                itertools::iproduct!(lanes(self.mask), 0..bytes.div_ceil(4) as usize)
+            {
+                visit(lane, offset(lane) + 4 * word as u64, bytes.min(4), word);
             }
-            if let Some(register) = atomic.old_value {
-                wave.row_mut(register + last)[lane] = (old >> 32) as u32;
-                wave.row_mut(register)[lane] = old as u32;
-            }
+            return;
+        }
+        for word in 0..bytes as usize / 4 {
+            for_lanes(
+                self.mask,
+                #[inline(always)]
+                |lane| visit(lane, (offset(lane) & !3) + 4 * word as u64, 4, word),
+            );
         }
     }
 
     #[inline(always)]
-    pub(super) fn with_object(&self, object: &Object, wave: &mut Wave) {
-        let store = &object.store;
-        // Saying that whole words are aligned takes the other cases out of the loops.
-        let is_aligned = |element: Element| {
-            element.bytes >= 4
-                && row::select(self.offsets, self.mask, |offset| offset % 4 != 0) == 0
-        };
-        match *self.transfer {
-            Transfer::Load(first, element) if is_aligned(element) => {
-                let rows = registers(&mut wave.vectors, first, element);
-                self.load(rows, element, |_, offset, _| store.read(offset & !3, 4) as u32);
-            }
-            Transfer::Load(first, element) => {
-                let rows = registers(&mut wave.vectors, first, element);
-                self.load(rows, element, |_, offset, size| store.read(offset, size) as u32);
-            }
-            Transfer::Store(first, element) => {
-                let rows = registers(&mut wave.vectors, first, element);
-                self.store(rows, element, |_, offset, size, value| {
-                    store.write(offset, size, value.into())
-                });
-            }
-            Transfer::Atomic(ref atomic) => self.update(atomic, object, wave),
+    pub(super) fn is_defined(&self, store: &Store) -> bool {
+        let mut undefined = 0;
+        if store.may_be_undefined() {
+            self.for_words(|_, offset, size, _| undefined |= store.undefined(offset, size));
         }
+        undefined == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn define(&self, store: &Store) {
+        if store.may_be_undefined() {
+            self.for_words(|_, offset, size, _| store.set_undefined(offset, size, 0));
+        }
+    }
+
+    /// Whether memory holds what each lane has stored.
+    #[inline(always)]
+    pub(super) fn holds(&self, store: &Store, wave: &Wave) -> bool {
+        let Transfer::Store(first, element) = *self.transfer else { return true };
+        let (rows, mut differences) = (&wave.vectors[first.into()..], 0);
+        self.for_words(|lane, offset, size, word| {
+            let stored = rows[word][lane] >> element.field.offset;
+            differences |= (store.read(offset, size) as u32 ^ stored) << (32 - 8 * size);
+        });
+        differences == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn load_from(&self, store: &Store, wave: &mut Wave) {
+        let Transfer::Load(first, element) = *self.transfer else { return };
+        let rows = registers(&mut wave.vectors, first, element);
+        // Saying that whole words are aligned takes the other cases out of the loops.
+        if self.is_aligned() {
+            self.load(rows, element, |_, offset, _| store.read(offset & !3, 4) as u32);
+        } else {
+            self.load(rows, element, |_, offset, size| store.read(offset, size) as u32);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn store_to(&self, store: &Store, wave: &Wave) {
+        let Transfer::Store(first, element) = *self.transfer else { return };
+        let rows = &wave.vectors[first.into()..];
+        self.for_words(|lane, offset, size, word| {
+            store.write(offset, size, (rows[word][lane] >> element.field.offset).into());
+        });
     }
 
     /// Leaves atomics alone, which scratch does not have.

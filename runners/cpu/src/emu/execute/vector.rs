@@ -11,7 +11,7 @@ use crate::emu::instruction::{
 };
 use crate::emu::row::{self, Row};
 use crate::emu::semantics::{Inputs, MAX_SOURCES, Outputs};
-use crate::emu::wave::{Vgpr, Wave, named};
+use crate::emu::wave::{STAGED, Vgpr, Wave, named};
 use crate::lanes::MAX_LANES;
 
 const ZEROS: Row = [0; MAX_LANES];
@@ -46,10 +46,10 @@ impl Source {
     #[inline(always)]
     fn rows<'a>(&self, wave: &'a Wave, mask: u64, room: &'a mut [Row; 2]) -> [&'a Row; 2] {
         let adjustment = Some(self.adjustment).filter(|&given| given != Adjustment::NONE);
-        let [low, high] = room;
+        let ([low, high], wide) = (room, self.of.bits == 64);
         match self.place {
             Place::Vector(first) => {
-                let (low, mut top) = (wave.row(first), wave.row(first + Vgpr::from(self.wide)));
+                let (low, mut top) = (wave.row(first), wave.row(first + Vgpr::from(wide)));
                 if let Some(adjustment) = adjustment {
                     row::fill(
                         high,
@@ -59,14 +59,14 @@ impl Source {
                     );
                     top = high;
                 }
-                return [if self.wide { low } else { top }, top];
+                return [if wide { low } else { top }, top];
             }
             Place::Uniform(operand) => {
                 let value = wave.read(operand);
-                let top = if self.wide { value >> 32 } else { value } as u32;
+                let top = if wide { value >> 32 } else { value } as u32;
                 let top = adjustment.map_or(top, |adjustment| adjustment.apply(top));
                 row::fill(high, mask, |_| top);
-                if self.wide {
+                if wide {
                     row::fill(low, mask, |_| value as u32);
                     return [low, high];
                 }
@@ -85,15 +85,16 @@ impl Source {
 impl Operands {
     /// Beyond the wave's registers, the hardware reads the first and writes none.
     #[cold]
-    fn offset(mut self, indexed: u8, wave: &Wave) -> Self {
+    pub(in crate::emu) fn offset(mut self, indexed: u8, wave: &Wave) -> Self {
         let by = wave.word(named::M0) & if wave.indexed == 0 { u32::MAX } else { 0xff };
         let offset = |register: Vgpr, wide: bool| {
             let register = u64::from(register) + u64::from(by);
-            (register + u64::from(wide) < wave.vectors.len() as u64).then_some(register as Vgpr)
+            (register + u64::from(wide) < (wave.vectors.len() - STAGED) as u64)
+                .then_some(register as Vgpr)
         };
         for (at, source) in self.sources.iter_mut().flatten().enumerate().take(3) {
             if let (1, Place::Vector(register)) = (indexed >> at & 1, &mut source.place) {
-                *register = offset(*register, source.wide).unwrap_or(0);
+                *register = offset(*register, source.of.bits == 64).unwrap_or(0);
             }
         }
         if let Some(written @ Destination { register: Register::Vector(register), .. }) =

@@ -1,21 +1,34 @@
-//! From suite files to results: the suite model, the matrix, buffers, checks and scheduling.
+//! From suites to results. The modules are in the order in which a case passes through them:
 //!
-//! [`Suite::load`] reads a file, [`Selection::cases`] expands it, and [`run`] has [`Workers`]
-//! compile each case and run it on a [`Device`](device::Device). A worker answers with [`Server::serve`].
+//! | module | does |
+//! | --- | --- |
+//! | [`spec`] | reads, builds and writes a suite as it is written |
+//! | `suite` | checks it into tests: a [`Suite`] |
+//! | `matrix` | expands those into [`Case`]s, each with its device |
+//! | `schedule` | takes each case from source to verdict: [`run`] |
+//! | `protocol` | carries its questions to the [`Workers`], and their answers back |
+//! | `worker` | does whatever can crash or hang: [`Server`] |
+//! | `cache` | spares a worker the compilations that have been done before |
 
+mod cache;
 mod data;
 mod expr;
 mod matrix;
+mod mistake;
 mod program;
-mod run;
+mod protocol;
+mod schedule;
+pub mod spec;
 mod suite;
+mod worker;
 
-pub use matrix::{Case, Selection, TargetChoice};
-pub use run::{
-    Cache, Compiler, Form, Loss, Request, Response, Server, Settings, Stopped, Workers, run,
-    unchanged,
-};
-pub use suite::{Axes, Mistake, Suite};
+pub use cache::Cache;
+pub use matrix::{Case, Selection};
+pub use mistake::Mistake;
+pub use protocol::{Form, Loss, Request, Response, Workers, probe, version};
+pub use schedule::{Compiler, Settings, Stopped, rehearse, run, unchanged};
+pub use suite::{Axes, Suite, TargetChoice, Usage};
+pub use worker::Server;
 
 /// The same cases on every run, so that CI cannot fail by chance.
 #[cfg(test)]

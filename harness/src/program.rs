@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use device::{Argument, Launch, Pointer};
-use lowering::{Field, Interface, Parameter, Signature, source_name};
+use lowering::{Field, Interface, Parameter, Signature, Target, Vendor, source_name};
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Criteria, Element, Values};
-use crate::suite::{Problem, Span};
+use crate::mistake::{Problem, Span};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Program {
@@ -42,7 +42,9 @@ pub(crate) struct Step {
     pub dynamic_lds: u32,
     pub stack: u32,
     pub args: Vec<(Arg, Span)>,
+    /// Where its kernel is named.
     pub span: Span,
+    pub launch_span: Span,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -65,23 +67,32 @@ impl Program {
         self.buffers.iter().any(BufferSpec::expects_reference)
     }
 
-    /// Each `init` and `expect` that gives values, with its buffer and its key.
-    pub(crate) fn contents(&self) -> impl Iterator<Item = (&BufferSpec, &'static str, &Values)> {
-        self.buffers.iter().flat_map(|buffer| {
-            let expected = buffer.expect.as_ref().and_then(|expect| expect.values.as_ref());
-            [("init", buffer.init.as_ref()), ("expect", expected)]
-                .into_iter()
-                .filter_map(move |(key, values)| Some((buffer, key, values?)))
-        })
-    }
-
     /// The files that buffers are read from.
     pub(crate) fn files(&self) -> Vec<&Path> {
-        let files = self.contents().filter_map(|(.., values)| match values {
-            Values::File(path) => Some(path.as_path()),
-            _ => None,
-        });
+        let files =
+            self.buffers.iter().flat_map(BufferSpec::contents).filter_map(
+                |(_, values)| match values {
+                    Values::File(path) => Some(path.as_path()),
+                    _ => None,
+                },
+            );
         files.collect()
+    }
+
+    /// Fails on a launch that `target`'s driver would refuse, though the other vendor's would not.
+    pub(crate) fn fit(&self, target: Target) -> Result<(), Problem> {
+        self.steps.iter().try_for_each(|&Step { grid, block, launch_span, .. }| {
+            let threads = std::iter::zip(grid, block).map(|(a, b)| u64::from(a) * u64::from(b));
+            let limit = match target.vendor() {
+                Vendor::Nvidia if block[2] > 64 => "a block has at most 64 threads along z",
+                Vendor::Amd if threads.max() > Some(u32::MAX.into()) => {
+                    "a grid has at most 4,294,967,295 threads along each axis"
+                }
+                _ => return Ok(()),
+            };
+            let advice = "change the launch, or `exclude` the target";
+            Err(launch_span.problem(format!("on {target}, {limit}")).advise(advice))
+        })
     }
 
     /// Finds the kernels and variables, and lays the arguments out as the kernels take them.
@@ -101,6 +112,13 @@ impl Program {
 impl BufferSpec {
     pub(crate) fn size(&self) -> usize {
         self.len * self.element.size()
+    }
+
+    /// Its `init` and its `expect`, each with that key, where they give values.
+    pub(crate) fn contents(&self) -> impl Iterator<Item = (&'static str, &Values)> {
+        let expected = self.expect.as_ref().and_then(|expect| expect.values.as_ref());
+        let both = [("init", self.init.as_ref()), ("expect", expected)];
+        both.into_iter().filter_map(|(key, values)| Some((key, values?)))
     }
 
     pub(crate) fn expects_reference(&self) -> bool {
@@ -197,6 +215,10 @@ fn typed_fields(
 }
 
 impl Arg {
+    pub(crate) fn buffer(self) -> Option<usize> {
+        if let Self::Buffer(buffer, _) = self { Some(buffer) } else { None }
+    }
+
     fn size(self) -> u64 {
         match self {
             Self::Scalar(element, _) => element.size() as u64,

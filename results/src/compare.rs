@@ -1,12 +1,13 @@
 //! What changed between two runs.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use itertools::Itertools;
 
-use crate::tally::counted;
-use crate::{CaseResult, Results, Status, Timing};
+use crate::tally::{counted, reduced};
+use crate::{CaseResult, RaceCheck, Results, Status, Timing};
 
 /// A smaller change of time is not reported, however steady the samples.
 pub const DEFAULT_SLOWDOWN_PERCENT: f64 = 5.0;
@@ -22,12 +23,14 @@ pub enum ChangeKind {
     NewFailure,
     LdsGrowth,
     Slowdown,
+    LessChecked,
     Vanished,
     StillFailing,
     NowExcused,
     Fix,
     LdsSaving,
     Speedup,
+    MoreChecked,
     Added,
 }
 
@@ -42,6 +45,8 @@ impl ChangeKind {
             Self::NewFailure => "New failures",
             Self::LdsGrowth => "LDS growth",
             Self::Slowdown => "Slowdowns",
+            Self::LessChecked => "Checked less",
+            Self::MoreChecked => "Checked more",
             Self::Vanished => "Vanished",
             Self::StillFailing => "Still failing",
             Self::NowExcused => "Now expected to fail",
@@ -75,6 +80,8 @@ pub struct Comparison<'a> {
     pub versions: Vec<String>,
     /// The changes of each kind that has any.
     pub changes: BTreeMap<ChangeKind, Vec<Change<'a>>>,
+    /// What the newer run did not check in full, as tests under titles.
+    pub reduced: Vec<(&'static str, Vec<String>)>,
     /// How many results both runs have.
     pub compared: usize,
 }
@@ -83,7 +90,8 @@ impl<'a> Comparison<'a> {
     /// Compares results with the same id and device.
     pub fn of(old: &'a Results, new: &'a Results, slowdown_percent: f64) -> Self {
         let versions = changed_versions(&old.run.versions(), &new.run.versions());
-        let mut comparison = Self { versions, changes: BTreeMap::new(), compared: 0 };
+        let reduced = reduced(&new.cases);
+        let mut comparison = Self { versions, reduced, changes: BTreeMap::new(), compared: 0 };
         let mut unmatched = old.by_key();
         for case in &new.cases {
             let before = unmatched.remove(&case.key());
@@ -91,6 +99,7 @@ impl<'a> Comparison<'a> {
             comparison.add(case, status_change(before, case));
             if let Some(before) = before {
                 comparison.add(case, lds_change(before, case));
+                comparison.add(case, check_change(before, case));
                 comparison.add(case, time_change(before, case, slowdown_percent));
             }
         }
@@ -164,6 +173,19 @@ fn status_change(old: Option<&CaseResult>, new: &CaseResult) -> Option<(ChangeKi
     let before = old.map_or_else(|| "no result".to_owned(), CaseResult::verdict);
     let why = new.message.as_ref().filter(|_| new.status == Skip).map(|why| format!(": {why}"));
     Some((kind, format!("{before} -> {}{}", new.verdict(), why.unwrap_or_default())))
+}
+
+/// A case that is checked less could hide a new failure. One that fails the run hides nothing.
+fn check_change(old: &CaseResult, new: &CaseResult) -> Option<(ChangeKind, String)> {
+    let (before, after) = old.race_check.zip(new.race_check)?;
+    // Both of the last two stand for no check at all.
+    let kind = match after.min(RaceCheck::Disabled).cmp(&before.min(RaceCheck::Disabled)) {
+        _ if new.status.fails_the_run() => return None,
+        Ordering::Greater => ChangeKind::LessChecked,
+        Ordering::Less => ChangeKind::MoreChecked,
+        Ordering::Equal => return None,
+    };
+    Some((kind, format!("race check {before} -> {after}")))
 }
 
 /// Only a figure that both have is compared: a plan leaves out what the back end adds.

@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
@@ -86,6 +86,29 @@ pub(crate) fn parse(text: &[u8]) -> Result<Results, String> {
         )),
         None => parsed.map_err(|why| format!("it is not a result file: {why}")),
     }
+}
+
+/// The files that a command is about to replace, known by what they are and not by their names.
+pub struct Outputs(Vec<(PathBuf, (u64, u64))>);
+
+impl Outputs {
+    /// Those of `paths` that are there already.
+    pub fn new(paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
+        let existing = |path: &Path| Some((path.to_owned(), identity(path)?));
+        Self(paths.into_iter().filter_map(|path| existing(path.as_ref())).collect())
+    }
+
+    /// Fails if `input` is one of them.
+    pub fn spare(&self, input: &Path) -> Result<(), FileError> {
+        match self.0.iter().find(|(_, output)| identity(input) == Some(*output)) {
+            Some((path, _)) => Err(FileError::writing(path, io::Error::other("it is an input"))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().filter(fs::Metadata::is_file).map(|file| (file.dev(), file.ino()))
 }
 
 /// Replaces `path` in one step, so that a reader or a crash never sees half a file.

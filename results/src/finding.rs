@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Cause, Stage};
+use crate::words::{Cause, Stage};
 
 /// A check that did not hold.
 #[derive(

@@ -12,16 +12,17 @@ mod merge;
 mod model;
 mod tally;
 pub mod terminal;
+mod words;
 
 pub use bench::bench_table;
 pub use compare::{Change, ChangeKind, Comparison, DEFAULT_SLOWDOWN_PERCENT};
-pub use file::{FileError, check_writable, prepare_folder, write_atomically};
+pub use file::{FileError, Outputs, check_writable, prepare_folder, write_atomically};
 pub use finding::{Access, AccessKind, Finding, Location, Place, Thread};
 pub use formats::{FORMATS, Format, comparison_markdown};
 pub use history::History;
 pub use journal::Journal;
 pub use merge::{MergeError, merge};
 pub use model::{
-    CaseResult, Cause, DeviceRecord, FORMAT, Key, Lds, LdsVariable, Param, RaceCheck, Results, Run,
-    Shard, Stage, Status, Timing,
+    CaseResult, DeviceRecord, FORMAT, Key, Lds, LdsVariable, Param, Results, Run, Shard, Timing,
 };
+pub use words::{Cause, Executed, RaceCheck, Stage, Status};

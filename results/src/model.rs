@@ -9,6 +9,9 @@ use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::finding::Finding;
+use crate::words::{Cause, Executed, RaceCheck, Status};
+
 /// The version of the result file.
 pub const FORMAT: u32 = 1;
 
@@ -162,18 +165,24 @@ pub struct CaseResult {
     /// Whether the device ran it. A case may end before that, or have nothing to launch.
     #[serde(default)]
     pub launched: bool,
+    /// The form in which the device ran it; none if it was not launched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub executed: Option<Executed>,
     /// The verdict.
     pub status: Status,
     /// The kind of failure, expected or not.
     pub cause: Option<Cause>,
     /// What went wrong, or why the case was skipped.
     pub message: Option<String>,
+    /// The first few checks that did not hold, of which `message` is the text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
     /// Why the suite expects this case to fail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub xfail_reason: Option<String>,
     /// The static LDS of the test's largest kernel.
     pub lds: Lds,
-    /// What the reference run covered; none if nothing was to be launched.
+    /// What was checked for races and memory errors; none if nothing was to be launched.
     #[serde(default)]
     pub race_check: Option<RaceCheck>,
     /// The time that the launches took on a GPU, under `--bench`.
@@ -182,7 +191,7 @@ pub struct CaseResult {
     /// The time that the whole case took.
     #[serde(default)]
     pub seconds: f64,
-    /// A digest of the suite, the compiled source and the data, which tells `--resume` of an edit.
+    /// A digest of the suite, the compiled code and the data, which tells `--resume` of an edit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inputs: Option<String>,
     /// The command that runs this case again.
@@ -243,126 +252,6 @@ impl fmt::Display for Param {
             Self::Float(value) => write!(out, "{value:?}"),
             Self::Text(text) => out.write_str(text),
         }
-    }
-}
-
-/// Declares an enum whose variants each have a word, which files and people both read.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident = $word:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-        pub enum $name {
-            $($(#[$attribute])* #[serde(rename = $word)] $variant,)*
-        }
-
-        impl $name {
-            /// Every variant.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The word for it.
-            pub fn word(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word,)*
-                }
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-                out.pad(self.word())
-            }
-        }
-    };
-}
-
-words! {
-    /// A case's verdict.
-    #[derive(Default)]
-    Status {
-        /// Every check held.
-        Pass = "pass",
-        /// A check did not hold.
-        Fail = "fail",
-        /// The case cannot be run here.
-        #[default]
-        Skip = "skip",
-        /// It failed, as the suite expects.
-        Xfail = "xfail",
-        /// It passed, though the suite expects it to fail.
-        Xpass = "xpass",
-        /// Repeats of it disagreed.
-        Flaky = "flaky",
-    }
-}
-
-impl Status {
-    /// Whether a case with this status makes the run exit with 1.
-    pub fn fails_the_run(self) -> bool {
-        matches!(self, Self::Fail | Self::Xpass | Self::Flaky)
-    }
-}
-
-words! {
-    /// The kind of a failure.
-    Cause {
-        /// A compiler or a pass refused the kernel.
-        Compile = "compile",
-        /// A compiler, or the process that ran a CPU device, died.
-        Crash = "crash",
-        /// The kernel's LDS bytes break a rule, the plan or the GPU's limit.
-        Lds = "lds",
-        /// The machine code lacks a required instruction or has a forbidden one.
-        Code = "code",
-        /// Two threads touched the same memory without synchronisation.
-        Race = "race",
-        /// An access was outside its object, or misaligned.
-        OutOfBounds = "out-of-bounds",
-        /// A value that nothing had written was used.
-        Uninitialized = "uninitialized",
-        /// The threads of a wave disagreed about a barrier.
-        Barrier = "barrier",
-        /// The kernel trapped, or the driver reported an error.
-        Fault = "fault",
-        /// A step ran out of time.
-        Timeout = "timeout",
-        /// A CPU device met something that it cannot execute.
-        Unsupported = "unsupported",
-        /// The numbers are wrong.
-        Mismatch = "mismatch",
-    }
-}
-
-words! {
-    /// A step on a case's way from source to verdict.
-    Stage {
-        /// Compiling the source to IR.
-        FrontEnd = "front-end",
-        /// The lowering's passes.
-        Lowering = "lowering",
-        /// The code generator, and then the linker or `ptxas`.
-        BackEnd = "back-end",
-        /// The checks on the machine code's LDS bytes and instructions.
-        Inspection = "inspection",
-        /// The run of the unoptimised, unlowered kernel.
-        Reference = "reference",
-        /// The run that checks which variables the lowering lets share bytes.
-        Overlay = "overlay",
-        /// The run on the case's own device.
-        Execution = "execution",
-    }
-}
-
-words! {
-    /// How much of a test the reference run checked for races and memory errors.
-    RaceCheck {
-        /// Every workgroup.
-        Whole = "whole",
-        /// A sample of the workgroups.
-        Sampled = "sampled",
-        /// Nothing, because the test says `sanitize: false`.
-        Disabled = "disabled",
-        /// Nothing, because `sim` cannot run the unoptimised kernel.
-        Unavailable = "unavailable",
     }
 }
 

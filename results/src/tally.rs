@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::{CaseResult, RaceCheck, Results, Status};
+use crate::{CaseResult, Executed, RaceCheck, Results, Status};
 
 /// A header, then each device's count of each status. Hardware comes first.
 pub(crate) fn counts_by_device(cases: &[CaseResult]) -> Vec<Vec<String>> {
@@ -32,18 +32,34 @@ pub(crate) fn gaps(cases: &[CaseResult]) -> Vec<(&'static str, Vec<String>)> {
         .filter_map(|case| case.message.as_deref());
     let reasons =
         skipped.counts().into_iter().sorted().map(|(reason, count)| format!("{reason} ({count})"));
-    let unchecked = [
-        (RaceCheck::Sampled, "Race-checked on a sample of the workgroups"),
-        (RaceCheck::Disabled, "Not race-checked, because of `sanitize: false`"),
-        (RaceCheck::Unavailable, "Not race-checked, because sim cannot run the unoptimised kernel"),
-    ]
-    .map(|(coverage, title)| {
-        let affected =
-            cases.iter().filter(|case| case.launched && case.race_check == Some(coverage));
-        (title, affected.map(|case| format!("{}/{}", case.suite, case.test)).unique().collect_vec())
-    });
-    let all = [("Skipped", reasons.collect_vec())].into_iter().chain(unchecked);
+    let all = [("Skipped", reasons.collect_vec())].into_iter().chain(reduced(cases));
     all.filter(|(_, items)| !items.is_empty()).collect()
+}
+
+/// The tests that were not checked in full, under a title for each way.
+pub(crate) fn reduced(cases: &[CaseResult]) -> Vec<(&'static str, Vec<String>)> {
+    let launched = cases.iter().filter(|case| case.launched && case.status != Status::Skip);
+    let reduced = launched.flat_map(|case| reductions(case).map(move |why| (why, case)));
+    let unchecked = reduced.into_group_map().into_iter().sorted_by_key(|&(why, _)| why);
+    let unchecked = unchecked.map(|(why, cases)| {
+        let tests = cases.iter().map(|case| format!("{}/{}", case.suite, case.test));
+        (why, tests.unique().collect_vec())
+    });
+    unchecked.collect()
+}
+
+/// Each way in which a case was checked less than it could be.
+pub(crate) fn reductions(case: &CaseResult) -> impl Iterator<Item = &'static str> {
+    let races = case.race_check.and_then(|check| match check {
+        RaceCheck::Whole => None,
+        RaceCheck::Sampled => Some("Race-checked on a sample of the workgroups"),
+        RaceCheck::Disabled => Some("Not race-checked, because of `sanitize: false`"),
+        RaceCheck::Unavailable => {
+            Some("Not race-checked, because no CPU device can run the kernel")
+        }
+    });
+    let is_ir = case.executed == Some(Executed::Ir);
+    races.into_iter().chain(is_ir.then_some("Run as IR, so the back end's output did not run"))
 }
 
 /// The run in two sentences. `paint` may decorate the count of each status.

@@ -69,6 +69,7 @@ pub fn summary(results: &Results) -> String {
 pub fn comparison(comparison: &Comparison<'_>, verbose: bool) -> String {
     let mut text = String::new();
     list(&mut text, "Versions that changed", comparison.versions.clone());
+    comparison.reduced.iter().for_each(|(title, tests)| list(&mut text, title, tests.clone()));
     for (kind, changes) in comparison.changes.iter().rev() {
         let title = style(format!("{} ({})", kind.title(), changes.len()));
         let title = if kind.is_regression() { title.red().bold() } else { title };

@@ -12,7 +12,7 @@ use std::path::Path;
 use std::process::Command;
 
 use device::DeviceInfo;
-use harness::{Axes, Case, Selection, Suite};
+use harness::{Axes, Case, Selection, Suite, Usage};
 use itertools::Itertools;
 use lowering::{Target, Tool, Toolchain, Vendor};
 use rayon::prelude::*;
@@ -64,7 +64,7 @@ fn a_process_per_stage(case @ Case { target, opt, .. }: &Case<'_>, tools: &Tools
         ),
     };
     let folder = tools.folder.path();
-    if case.source().is_ir()? {
+    if case.source().language()? == lowering::Language::Ir {
         fs::copy(&case.source().path, folder.join("a"))?;
     } else {
         fs::write(
@@ -106,8 +106,11 @@ fn time_baseline(name: &str, folder: &Path, baseline: Baseline) -> Fallible<(usi
         toolchain: Toolchain::find(None),
         ..Selection::default()
     };
-    let suites =
-        [Suite::load(&kernels::unpack(name, folder)?, name, &["cuda", "hip", "emu", "sim"])?];
+    let suites = [Suite::load(
+        &kernels::unpack(name, folder)?,
+        name,
+        &Usage { devices: vec!["cuda", "hip", "emu", "ptx", "sim"], ..Usage::default() },
+    )?];
     let (cases, toolchain) = (selection.cases(&suites)?, &selection.toolchain);
     let each = |case| baseline(case, &Tools { toolchain, folder: TempDir::new()? });
     timed(|| cases.par_iter().with_max_len(1).try_for_each(each).map(|()| cases.len()))

@@ -2,19 +2,17 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use harness::TargetChoice;
+use harness::{Axes, TargetChoice};
 use itertools::Itertools;
 use lowering::{Lowering, OptLevel, Target};
 use results::Shard;
 
 use crate::commands::{CompareArguments, FuzzArguments, ReportArguments, Reports};
 use crate::devices;
-
-pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+use crate::session::Environment;
 
 /// Does a GPU kernel still compute the right numbers, and how much LDS does it take?
 ///
@@ -51,26 +49,6 @@ pub(crate) enum Command {
     Report(ReportArguments),
     /// Print a script that makes a shell complete wavecheck's arguments
     Completions { shell: clap_complete::Shell },
-    #[command(hide = true)]
-    Worker,
-}
-
-/// What every command that compiles needs to know.
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Environment")]
-pub(crate) struct Environment {
-    /// Worker processes for compiling and for the CPU devices [default: one per core]
-    #[arg(long, short, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub jobs: Option<u16>,
-    /// The time that each compilation and each execution may take
-    #[arg(long, global = true, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
-    pub timeout: Duration,
-    /// Use the clang, opt, llc, ld.lld and ptxas of this LLVM, ROCm or CUDA folder, where it has them
-    #[arg(long, global = true, value_name = "DIR")]
-    pub toolchain: Option<PathBuf>,
-    /// Compile everything afresh, and keep nothing
-    #[arg(long, global = true)]
-    pub no_cache: bool,
 }
 
 #[derive(Args)]
@@ -96,6 +74,14 @@ pub(crate) struct CaseArguments {
     /// Only part K of N; a case is in the same part on every machine
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
+}
+
+impl CaseArguments {
+    /// The axes that replace the suites' own.
+    pub(crate) fn axes(&self) -> Axes {
+        let Self { targets, lowerings, opts, .. } = self;
+        Axes { targets: targets.clone(), lowerings: lowerings.clone(), opts: opts.clone() }
+    }
 }
 
 #[derive(Args)]
@@ -139,7 +125,7 @@ pub(crate) struct FileArguments {
 
 #[derive(Args)]
 pub(crate) struct SourceArguments {
-    /// A .hip, .cu, .ll or .bc file
+    /// A file of HIP, CUDA or IR
     pub file: PathBuf,
     /// Define a macro for the source
     #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]")]
@@ -217,9 +203,4 @@ pub(crate) fn lowering_help(start: &str) -> String {
         "{start}: passes joined by +, from {}",
         lowering::PASSES.iter().map(|pass| pass.name()).join(", ")
     )
-}
-
-pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds")
 }

@@ -2,10 +2,13 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use harness::{Mistake, Stopped};
 
 pub(crate) type Outcome = Result<(), Exit>;
+
+static OUTPUT_FAILURE: OnceLock<io::Error> = OnceLock::new();
 
 /// Any end but success.
 #[derive(Debug)]
@@ -46,6 +49,12 @@ impl From<results::FileError> for Exit {
 }
 
 pub(crate) fn exit_code(outcome: Outcome) -> ExitCode {
+    let outcome = match (outcome, OUTPUT_FAILURE.get()) {
+        (Ok(()) | Err(Exit::Unexpected), Some(why)) => {
+            Err(Exit::unusable(format!("cannot write the output: {why}")))
+        }
+        (outcome, _) => outcome,
+    };
     ExitCode::from(match outcome {
         Ok(()) => 0,
         Err(Exit::Unexpected) => 1,
@@ -62,9 +71,19 @@ pub(crate) fn exit_code(outcome: Outcome) -> ExitCode {
     })
 }
 
-/// Prints a line. A reader that has gone away, as `head` does, is no reason to lose a run.
+/// Prints a line.
 pub(crate) fn say(line: impl std::fmt::Display) {
-    _ = writeln!(io::stdout(), "{line}");
+    emit(format!("{line}\n").as_bytes());
+}
+
+/// Writes to standard output. A failure is no reason to lose a run, so it only changes the exit
+/// status. A reader that has gone away, as `head` does, is no failure at all.
+pub(crate) fn emit(bytes: &[u8]) {
+    let mut output = io::stdout().lock();
+    let written = output.write_all(bytes).and_then(|()| output.flush());
+    if let Some(why) = written.err().filter(|why| why.kind() != io::ErrorKind::BrokenPipe) {
+        _ = OUTPUT_FAILURE.set(why);
+    }
 }
 
 /// Prints a line to standard error.

@@ -170,7 +170,7 @@ fn after_kill_9_no_worker_is_left_and_resume_runs_only_what_is_missing() {
         !resumed
             .expect(0, &["3 done, 3 to run", "PASS s/second", "6 pass"])
             .text
-            .contains("s/first")
+            .contains("PASS s/first")
     );
     let after = project.cases_in("results.json");
     assert_one_result_per_case(&project, &after);

@@ -31,12 +31,15 @@ use Element::*;
 
 /// Each type's own name comes first. The C names let one param serve a template and a buffer.
 #[rustfmt::skip]
-const NAMES: [(&str, Element); 27] = [
+const NAMES: [(&str, Element); 42] = [
     ("bool", Bool), ("i8", I8), ("u8", U8), ("i16", I16), ("u16", U16), ("i32", I32), ("u32", U32),
     ("i64", I64), ("u64", U64), ("f16", F16), ("bf16", Bf16), ("f32", F32), ("f64", F64),
     ("int", I32), ("unsigned", U32), ("float", F32), ("double", F64), ("half", F16), ("char", I8),
     ("short", I16), ("long", I64), ("long long", I64), ("unsigned char", U8), ("unsigned short", U16),
     ("unsigned int", U32), ("unsigned long", U64), ("unsigned long long", U64),
+    ("int8_t", I8), ("uint8_t", U8), ("int16_t", I16), ("uint16_t", U16), ("int32_t", I32), ("uint32_t", U32),
+    ("int64_t", I64), ("uint64_t", U64), ("size_t", U64), ("ptrdiff_t", I64), ("signed char", I8),
+    ("__half", F16), ("_Float16", F16), ("__nv_bfloat16", Bf16), ("__hip_bfloat16", Bf16),
 ];
 
 impl Element {
@@ -137,7 +140,8 @@ impl FromStr for Element {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> Result<Self, UnknownName> {
-        look_up("type", name, NAMES, |(name, _)| name).map(|(_, element)| element)
+        look_up("type", name.trim().trim_start_matches("std::"), NAMES, |(name, _)| name)
+            .map(|(_, element)| element)
     }
 }
 

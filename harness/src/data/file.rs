@@ -1,4 +1,4 @@
-//! Buffers in files: NumPy's `.npy`, and raw little-endian bytes under any other extension.
+//! Buffers in files: NumPy's `.npy`, and raw little-endian bytes.
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
@@ -7,6 +7,14 @@ use std::path::Path;
 use npyz::{DType, NpyHeader, Order, WriterBuilder};
 
 use super::Element;
+
+/// The extensions of formats that hold numbers in some other way than as raw elements.
+#[rustfmt::skip]
+const NOT_RAW: [&str; 20] = [
+    "npz", "csv", "tsv", "xls", "xlsx", "mat", "mtx", "h5", "hdf5", "pt", "pth", "pkl", "pickle",
+    "safetensors", "parquet", "gz", "bz2", "xz", "zst", "zip",
+];
+const TEXT: [&str; 4] = ["txt", "json", "yaml", "yml"];
 
 /// NumPy's name for the type, without the byte order. It has no bfloat, so that goes as its bits.
 fn numpy_type(element: Element) -> String {
@@ -35,7 +43,14 @@ fn open(path: &Path, element: Element) -> Result<(impl Read, usize), String> {
     let file = File::open(path).map_err(|why| unreadable(path, why))?;
     let file_size = file.metadata().map_err(|why| unreadable(path, why))?.len();
     let (mut reader, size, name) = (BufReader::new(file), element.size() as u64, path.display());
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    // Text is a fair input for a kernel that reads bytes.
+    if NOT_RAW.contains(&&*extension) || (TEXT.contains(&&*extension) && size > 1) {
+        return Err(format!(
+            "{name} is a .{extension} file, which wavecheck does not read: save the array with \
+             `numpy.save`, or call the file .bin if its raw bytes are meant"
+        ));
+    } else if extension != "npy" {
         let whole = (file_size % size == 0).then_some((reader, (file_size / size) as usize));
         return whole.ok_or_else(|| {
             format!("{name} has {file_size} bytes, which is no whole number of {element} elements")
@@ -87,4 +102,15 @@ pub(crate) fn write_npy(path: &Path, element: Element, bytes: &[u8]) -> io::Resu
         .write_header_only()?;
     file.write_all(bytes)?;
     file.flush()
+}
+
+/// `name` as one file name. If it had to be changed, a hash keeps it apart from others.
+pub(crate) fn file_name(name: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=".contains(c);
+    let plain: String = name.chars().take(160).map(|c| if is_plain(c) { c } else { '_' }).collect();
+    if plain == name {
+        plain
+    } else {
+        format!("{plain}{:08x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32)
+    }
 }

@@ -3,11 +3,9 @@
 mod compare;
 mod element;
 mod file;
-mod recent;
 mod values;
 
 pub(crate) use compare::{Criteria, POISON, Tolerance, compare};
 pub(crate) use element::Element;
-pub(crate) use file::{file_len, write_npy};
-pub(crate) use recent::Recent;
+pub(crate) use file::{file_len, file_name, write_npy};
 pub(crate) use values::Values;

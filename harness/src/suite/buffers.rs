@@ -5,13 +5,12 @@ use std::path::Path;
 use lowering::names::look_up;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Problem;
-use super::schema::{self, Item, Origin};
 use super::scope::Scope;
-use super::yaml::{At, Many, Shape, Text};
 use crate::data::{Criteria, Element, Tolerance, Values, file_len};
 use crate::expr::Number;
+use crate::mistake::Problem;
 use crate::program::{BufferSpec, Expectation};
+use crate::spec::{self, At, Item, Many, Origin, Shape, Text};
 
 const MOST_BYTES: usize = 1 << 32;
 
@@ -178,7 +177,7 @@ impl BufferReader<'_> {
         Ok(criteria)
     }
 
-    fn tolerance(&self, given: &schema::Tolerance) -> Result<Tolerance, Problem> {
+    fn tolerance(&self, given: &spec::Tolerance) -> Result<Tolerance, Problem> {
         let bound = |text: &Text| match self.scope.number(text)?.as_float() {
             value if (0.0..f64::INFINITY).contains(&value) => Ok(value),
             _ => Err(self.scope.problem(text, "a tolerance must be finite and not negative")),

@@ -1,24 +1,24 @@
-//! Suite files: their syntax, and checking them into tests.
+//! Checking a suite into tests, and refusing what cannot be meant.
 
+mod axes;
 mod buffers;
-#[cfg(test)]
-mod json_schema;
+mod context;
 mod load;
-mod mistake;
 mod rules;
-mod schema;
 mod scope;
 mod source;
 mod steps;
+mod test;
 mod toolchains;
 mod variant;
-mod yaml;
+mod when;
 
-pub(crate) use load::Test;
-pub use load::{Axes, Suite};
-pub use mistake::Mistake;
-pub(crate) use mistake::{Problem, Span};
-pub(crate) use rules::{CodeRule, Facts, LdsRule};
+pub use axes::{Axes, TargetChoice};
+pub use context::Usage;
+pub use load::Suite;
+pub(crate) use rules::{CodeRule, LdsRule};
 pub(crate) use scope::MOST_COMBINATIONS;
+pub(crate) use test::{Sanitize, Test};
 pub(crate) use toolchains::NamedToolchain;
 pub(crate) use variant::Variant;
+pub(crate) use when::Facts;

@@ -1,112 +1,16 @@
-//! What a test demands of a case besides its numbers, and which cases each demand is for.
+//! What a test demands of a case besides its numbers.
 
 use std::ops::RangeInclusive;
 
-use indexmap::IndexMap;
 use itertools::Itertools;
-use lowering::names::{look_up, suggest};
-use lowering::{Lowering, OptLevel, Target};
-use results::{Cause, Finding, Param};
-use wildmatch::WildMatch;
+use lowering::names::look_up;
+use results::{Cause, Finding, Stage};
 
-use super::load::Context;
+use super::context::Context;
 use super::scope::Scope;
-use super::yaml::{At, Many, Text};
-use super::{Problem, Span, schema};
-
-/// What `when` can match, besides params.
-pub(super) const AXES: [&str; 6] = ["target", "lowering", "opt", "toolchain", "device", "llvm"];
-
-/// What is true of one case.
-pub(crate) struct Facts<'a> {
-    /// In the order of [`AXES`].
-    pub axes: [&'a str; 6],
-    pub params: &'a IndexMap<String, Param>,
-}
-
-/// Names, each with the patterns of which its value must match one.
-#[derive(Clone, Debug)]
-pub(crate) struct When(Vec<(String, Vec<WildMatch>)>);
-
-impl When {
-    /// A value that can never match is refused, or a typo would switch its rule off unnoticed.
-    pub(super) fn read(
-        given: &schema::When,
-        params: &IndexMap<String, Many>,
-        context: &Context<'_>,
-    ) -> Result<Self, Problem> {
-        let entry = |(key, values): (&String, &Many)| {
-            let patterns = values.items()?.into_iter().map(|value| {
-                let pattern = canonical(key, &value, params, context, values.span)?;
-                Ok(if params.contains_key(key) {
-                    WildMatch::new(&pattern)
-                } else {
-                    WildMatch::new_case_insensitive(&pattern)
-                })
-            });
-            Ok((key.clone(), patterns.try_collect()?))
-        };
-        given.iter().map(entry).try_collect().map(Self)
-    }
-
-    pub(crate) fn matches(&self, facts: &Facts<'_>) -> bool {
-        self.0.iter().all(|(key, patterns)| {
-            let matches = |value: &str| patterns.iter().any(|pattern| pattern.matches(value));
-            match AXES.iter().position(|axis| axis == key).map(|axis| facts.axes[axis]) {
-                // `llvm: 22` is any 22.x.y.
-                Some(version) if key == "llvm" => {
-                    matches(version)
-                        || version.match_indices('.').any(|(dot, _)| matches(&version[..dot]))
-                }
-                // `target: gfx90a` is that processor in any mode.
-                Some(id) if key == "target" => {
-                    matches(id) || id.split(':').next().is_some_and(matches)
-                }
-                Some(value) => matches(value),
-                None => facts.params.get(key).is_some_and(|value| matches(&value.to_string())),
-            }
-        })
-    }
-}
-
-/// `value` as a case would spell it.
-fn canonical(
-    key: &str,
-    value: &Text,
-    params: &IndexMap<String, Many>,
-    context: &Context<'_>,
-    entry: Span,
-) -> Result<String, Problem> {
-    let known = match key {
-        _ if !AXES.contains(&key) && !params.contains_key(key) => {
-            let advice = suggest(key, AXES.into_iter().chain(params.keys().map(String::as_str)));
-            return Err(entry
-                .problem(format!("`{key}` is neither an axis nor a param"))
-                .advise(advice));
-        }
-        _ if key == "llvm" || value.contains(['*', '?']) => return Ok(value.value.clone()),
-        "target" => value.parse::<Target>().map(|target| target.to_string()),
-        "lowering" => value.parse::<Lowering>().map(|lowering| lowering.to_string()),
-        "opt" => value.parse::<OptLevel>().map(|opt| opt.to_string()),
-        "toolchain" => Ok(context.toolchains.find(value)?.label().to_owned()),
-        "device" => {
-            look_up("device", value, context.devices, |name| name).map(|&name| name.to_owned())
-        }
-        _ => {
-            let spelled = Scope::default()
-                .number(value)
-                .map_or_else(|_| value.value.clone(), |number| number.to_string());
-            let scopes = Scope::default().expand(params, Scope::param_values)?;
-            look_up(
-                "value",
-                &spelled,
-                scopes.iter().map(|scope| scope.params[key].to_string()).unique().collect_vec(),
-                |name| name,
-            )
-        }
-    };
-    known.map_err(|unknown| value.span.unknown(unknown))
-}
+use super::when::When;
+use crate::mistake::{Problem, Span};
+use crate::spec::{self, At, Many, Text};
 
 /// Bounds on static LDS.
 #[derive(Clone, Debug)]
@@ -119,7 +23,7 @@ pub(crate) struct LdsRule {
 
 impl LdsRule {
     pub(super) fn read(
-        given: &At<schema::LdsRule>,
+        given: &At<spec::LdsRule>,
         when: &When,
         scope: &Scope,
     ) -> Result<Self, Problem> {
@@ -156,7 +60,7 @@ pub(crate) struct CodeRule {
 
 impl CodeRule {
     pub(super) fn read(
-        given: &At<schema::CodeRule>,
+        given: &At<spec::CodeRule>,
         when: &When,
         scope: &Scope,
     ) -> Result<Self, Problem> {
@@ -165,7 +69,7 @@ impl CodeRule {
         }
         let patterns = |listed: &Option<Many>| {
             listed.as_ref().map_or(Ok(Vec::new()), |listed| {
-                listed.items()?.iter().map(|item| scope.substitute(item)).try_collect()
+                listed.items()?.iter().map(|item| mnemonic_pattern(item, scope)).try_collect()
             })
         };
         Ok(Self {
@@ -175,6 +79,25 @@ impl CodeRule {
             forbid: patterns(&given.forbid)?,
         })
     }
+}
+
+/// Refuses a pattern that no mnemonic could match, since `forbid` would then always hold.
+fn mnemonic_pattern(given: &Text, scope: &Scope) -> Result<String, Problem> {
+    let pattern = scope.substitute(given)?.trim().to_owned();
+    let has_only_its_letters =
+        pattern.chars().all(|c| c.is_ascii_alphanumeric() || "_.:*?".contains(c));
+    // AMD's mnemonics have no dot, and those of PTX have no underscore before their first.
+    let mixes_vendors = pattern
+        .split_once('.')
+        .is_some_and(|(start, _)| start.contains('_') && !start.starts_with('*'));
+    let starts_well = pattern.starts_with(|c: char| c.is_ascii_alphabetic() || "*?".contains(c));
+    if has_only_its_letters && starts_well && !mixes_vendors {
+        return Ok(pattern);
+    }
+    Err(given.span.problem(format!("no mnemonic can match `{pattern}`")).advise(
+        "a pattern is the start of one mnemonic, with `*` and `?` but no operands: \
+         write several as a list, such as [ds_write, st.shared]",
+    ))
 }
 
 /// A failure that the suite expects.
@@ -188,8 +111,8 @@ pub(crate) struct Xfail {
 
 impl Xfail {
     pub(super) fn read(
-        given: &schema::Xfail,
-        params: &IndexMap<String, Many>,
+        given: &spec::Xfail,
+        test: &spec::Test,
         context: &Context<'_>,
     ) -> Result<Self, Problem> {
         let cause = |word: &Text| {
@@ -198,15 +121,20 @@ impl Xfail {
                 .map_err(|unknown| word.span.unknown(unknown))
         };
         Ok(Self {
-            when: When::read(&given.when, params, context)?,
+            when: When::read(&given.when, test, context)?,
             cause: given.cause.as_ref().map(cause).transpose()?,
-            message: given.message.clone(),
+            message: given.message.clone().filter(|part| !part.trim().is_empty()),
             reason: given.reason.clone().unwrap_or_else(|| "no reason is given".to_owned()),
         })
     }
 
-    pub(crate) fn covers(&self, failure: &Finding) -> bool {
-        self.cause.is_none_or(|cause| cause == failure.cause)
-            && self.message.as_ref().is_none_or(|part| failure.message.contains(part))
+    /// One that names no cause or message does not cover a case that never got to be tested.
+    pub(crate) fn covers(&self, finding: &Finding) -> bool {
+        let is_untested = matches!(
+            (finding.cause, finding.stage),
+            (Cause::Compile, Some(Stage::FrontEnd)) | (Cause::Unsupported, _)
+        );
+        self.cause.map_or(self.message.is_some() || !is_untested, |cause| cause == finding.cause)
+            && self.message.as_ref().is_none_or(|part| finding.to_string().contains(part))
     }
 }

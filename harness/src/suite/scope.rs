@@ -7,12 +7,16 @@ use itertools::Itertools;
 use lowering::names::suggest;
 use results::Param;
 
-use super::Problem;
-use super::yaml::{Many, Text};
+use super::axes::AXES;
 use crate::expr::{self, Expr, Number, ParseError};
+use crate::mistake::Problem;
+use crate::spec::{Many, Text};
 
 /// The values that `a..b` or a product of lists may come to.
 pub(crate) const MOST_COMBINATIONS: usize = 1_000_000;
+
+pub(super) const RANGE_ADVICE: &str =
+    "`a..b` counts up from `a`, and stops before `b`; write any other order as a list";
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scope {
@@ -32,7 +36,7 @@ impl Scope {
                 && !name.starts_with(|c: char| c.is_ascii_digit());
             if !is_name
                 || name == "i"
-                || super::rules::AXES.contains(&name.as_str())
+                || AXES.contains(&name.as_str())
                 || self.params.contains_key(name)
             {
                 return Err(listed
@@ -64,6 +68,9 @@ impl Scope {
         let values = self.values(listed, |item| {
             Ok(self.number(item).map_or_else(|_| Param::Text(item.value.clone()), param))
         })?;
+        if listed.items()?.len() == 1 {
+            return Ok(values);
+        }
         Ok(values.into_iter().unique_by(Param::to_string).collect())
     }
 
@@ -84,18 +91,19 @@ impl Scope {
                 values.push(single(&item)?);
                 continue;
             };
-            let bound = |text: &str| {
-                self.integer(
-                    &Text { value: text.to_owned(), span: item.span },
-                    "a bound",
-                    i32::MIN.into()..=i32::MAX.into(),
-                )
+            let bound = |scope: &Self, text: &str| {
+                let text = Text { value: text.to_owned(), span: item.span };
+                scope.integer(&text, "a bound", i32::MIN.into()..=i32::MAX.into())
             };
-            values.extend(
-                (bound(from)?..bound(to)?)
-                    .take((MOST_COMBINATIONS + 1).saturating_sub(values.len()))
-                    .map(Param::Int),
-            );
+            let range = bound(self, from)?..bound(self, to)?;
+            // One whose bounds vary, as in a triangular loop, may be empty for some of them.
+            let is_constant = || [from, to].iter().all(|it| bound(&Self::default(), it).is_ok());
+            if range.is_empty() && is_constant() {
+                let why = format!("the range `{}` is empty", item.value);
+                return Err(item.span.problem(why).advise(RANGE_ADVICE));
+            }
+            let room = (MOST_COMBINATIONS + 1).saturating_sub(values.len());
+            values.extend(range.take(room).map(Param::Int));
         }
         Ok(values)
     }

@@ -1,26 +1,26 @@
 //! A test's source file, and how it is compiled.
 
 use itertools::Itertools;
-use lowering::Source;
+use lowering::{Language, Source};
 
-use super::load::Context;
+use super::context::Context;
 use super::scope::Scope;
-use super::yaml::{Text, listed};
-use super::{Problem, schema};
+use crate::mistake::Problem;
+use crate::spec::{self, listed};
 
 pub(super) fn read(
-    test: &schema::Test,
+    test: &spec::Test,
     scope: &Scope,
     context: &Context<'_>,
 ) -> Result<Source, Problem> {
     let Context { folder, file: suite, .. } = context;
     let mut source = Source::new(folder.join(scope.substitute(&test.source)?));
-    let is_ir = source.is_ir().map_err(|why| test.source.span.problem(why.to_string()))?;
+    let language = source.language().map_err(|why| test.source.span.problem(why.to_string()))?;
     if !source.path.is_file() {
         let beside = source.path.with_file_name(".").read_dir().into_iter().flatten().flatten();
         let names = beside
             .map(|entry| Source::new(entry.path()))
-            .filter(|other| other.is_ir().is_ok())
+            .filter(|other| other.language().is_ok())
             .map(|other| other.file_name());
         let advice = lowering::names::suggest(&source.file_name(), names.sorted());
         return Err(test
@@ -29,12 +29,12 @@ pub(super) fn read(
             .problem(format!("there is no file {}", source.path.display()))
             .advise(advice));
     }
-    if is_ir {
+    if language != Language::Cpp {
         let options = [&test.include, &test.flags].into_iter().flatten().map(|given| given.span);
         return match test.defines.values().map(|define| define.span).chain(options).next() {
-            Some(span) => {
-                Err(span.problem("IR has no macros to define, and takes no `include` or `flags`"))
-            }
+            Some(span) => Err(span.problem(
+                "IR and machine code have no macros to define, and take no `include` or `flags`",
+            )),
             None => Ok(source),
         };
     }
@@ -50,14 +50,9 @@ pub(super) fn read(
         source.include.push(path);
     }
     for text in [listed(&suite.flags)?, listed(&test.flags)?].concat() {
-        source.flags.extend(words(&scope.substitute(&text)?, &text)?);
+        source.flags.extend(text.words(&scope.substitute(&text)?)?);
     }
     source.ignore_sdk = test.sdk.or(suite.sdk) == Some(false);
     source.line_tables = true;
     Ok(source)
-}
-
-/// Splits `flags`, which stand at `place`, as a shell would.
-pub(super) fn words(flags: &str, place: &Text) -> Result<Vec<String>, Problem> {
-    shlex::split(flags).ok_or_else(|| place.span.problem("a quote in these flags is not closed"))
 }

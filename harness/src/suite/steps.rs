@@ -1,15 +1,16 @@
 //! From a test's buffers, steps or short form to its [`Program`].
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::ptr;
 
 use lowering::names::suggest;
 
 use super::buffers::{BufferReader, element, scalar};
-use super::schema::{self, Item};
-use super::scope::Scope;
-use super::yaml::{At, Entries, Many, Shape, Text};
-use super::{Problem, Span};
+use super::scope::{RANGE_ADVICE, Scope};
+use crate::mistake::{Problem, Span};
 use crate::program::{Arg, BufferSpec, Program, Step};
+use crate::spec::{self, At, Entries, Item, Many, Shape, Text};
 
 const MOST_LAUNCHES: usize = 100_000;
 const MOST_BYTES_IN_ALL: usize = 16 << 30;
@@ -19,16 +20,32 @@ const MOST_STACK: i64 = 1 << 17;
 /// Enough for some dozens of unoptimised frames, and small enough for every thread of a large GPU.
 const DEFAULT_STACK: u32 = 8 << 10;
 
+/// The steps that have run, for any of a test's params.
+#[derive(Default)]
+pub(super) struct Reached(HashSet<*const spec::Step>);
+
+impl Reached {
+    /// Fails on a step whose loop is empty every time.
+    pub(super) fn require_all(&self, steps: &Entries<spec::Step>) -> Result<(), Problem> {
+        steps.0.iter().try_for_each(|step| match self.0.contains(&ptr::from_ref(&step.value)) {
+            true => self.require_all(&step.steps),
+            false => Err(step.span.problem("this step never runs").advise(RANGE_ADVICE)),
+        })
+    }
+}
+
 pub(super) fn program(
-    test: &At<schema::Test>,
+    test: &spec::Test,
     scope: &Scope,
     folder: &Path,
+    reached: &mut Reached,
 ) -> Result<Program, Problem> {
     let mut reader = StepReader {
         program: Program::default(),
         folder,
         default_kernel: test.kernel.as_ref(),
         rounds: 0,
+        reached,
     };
     for (declared, is_global) in [(&test.buffers, false), (&test.globals, true)] {
         for (name, item) in declared {
@@ -61,7 +78,23 @@ pub(super) fn program(
             reader.steps(scope, &test.steps)?;
         }
     }
-    Ok(reader.program)
+    require_launches(test, &reader.program).map(|()| reader.program)
+}
+
+/// An `expect` that no launch has a part in would only be compared with the buffer's `init`.
+fn require_launches(test: &spec::Test, program: &Program) -> Result<(), Problem> {
+    if let Some(step) = test.steps.0.first().filter(|_| program.steps.is_empty()) {
+        return Err(step.span.problem("these steps launch nothing").advise(RANGE_ADVICE));
+    }
+    let args = program.steps.iter().flat_map(|step| &step.args);
+    let passed: HashSet<_> = args.filter_map(|(arg, _)| arg.buffer()).collect();
+    let mut checked = (0..).zip(&program.buffers).filter(|(_, buffer)| buffer.expect.is_some());
+    match checked.find(|(index, buffer)| !buffer.is_global && !passed.contains(index)) {
+        Some((_, BufferSpec { name, span, .. })) => {
+            Err(span.problem(format!("`{name}` has an `expect`, but no launch is given it")))
+        }
+        None => Ok(()),
+    }
 }
 
 struct StepReader<'a> {
@@ -70,12 +103,14 @@ struct StepReader<'a> {
     default_kernel: Option<&'a Text>,
     /// The loop rounds so far, which also bounds loops that launch nothing.
     rounds: usize,
+    reached: &'a mut Reached,
 }
 
 impl StepReader<'_> {
-    fn steps(&mut self, scope: &Scope, steps: &Entries<schema::Step>) -> Result<(), Problem> {
+    fn steps(&mut self, scope: &Scope, steps: &Entries<spec::Step>) -> Result<(), Problem> {
         for step in &steps.0 {
             for scope in scope.expand(&step.repeat, Scope::loop_values)? {
+                self.reached.0.insert(ptr::from_ref(&step.value));
                 self.rounds += 1;
                 if self.rounds > MOST_LAUNCHES {
                     return Err(step
@@ -102,7 +137,7 @@ impl StepReader<'_> {
         &mut self,
         scope: &Scope,
         kernel: Option<&Text>,
-        launch: &At<schema::Launch>,
+        launch: &At<spec::Launch>,
         args: &Entries<Shape<Item>>,
     ) -> Result<(), Problem> {
         let kernel = kernel
@@ -132,6 +167,7 @@ impl StepReader<'_> {
                 .map(|(number, arg)| Ok((self.arg(scope, arg, number)?, arg.span)))
                 .collect::<Result<_, _>>()?,
             span: kernel.span,
+            launch_span: launch.span,
         };
         self.program.steps.push(step);
         Ok(())

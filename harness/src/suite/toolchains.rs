@@ -8,8 +8,8 @@ use itertools::Itertools;
 use lowering::names::look_up;
 use lowering::{Driver, Overrides};
 
-use super::yaml::{At, Many, Text, listed};
-use super::{Problem, schema};
+use crate::mistake::Problem;
+use crate::spec::{self, At, Many, Text, listed};
 
 /// What a matrix calls the toolchain that the command line gives.
 pub(crate) const DEFAULT: &str = "default";
@@ -27,7 +27,7 @@ pub(super) struct Toolchains(Vec<NamedToolchain>);
 
 impl Toolchains {
     pub(super) fn read(
-        given: &IndexMap<String, At<schema::Toolchain>>,
+        given: &IndexMap<String, At<spec::Toolchain>>,
         folder: &Path,
     ) -> Result<Self, Problem> {
         let named = given.iter().map(|(name, given)| {
@@ -57,12 +57,14 @@ impl Toolchains {
         }
     }
 
-    pub(super) fn find(&self, name: &Text) -> Result<NamedToolchain, Problem> {
-        let default = NamedToolchain {
-            name: (!self.0.is_empty()).then(|| DEFAULT.to_owned()),
-            overrides: Arc::default(),
-        };
-        look_up("toolchain", name, self.0.iter().cloned().chain([default]), NamedToolchain::label)
+    /// The suite's own, and then the command line's.
+    pub(super) fn all(&self) -> impl Iterator<Item = NamedToolchain> + Clone {
+        let name = (!self.0.is_empty()).then(|| DEFAULT.to_owned());
+        self.0.iter().cloned().chain([NamedToolchain { name, overrides: Arc::default() }])
+    }
+
+    fn find(&self, name: &Text) -> Result<NamedToolchain, Problem> {
+        look_up("toolchain", name, self.all(), NamedToolchain::label)
             .map_err(|unknown| name.span.unknown(unknown))
     }
 }
@@ -74,7 +76,7 @@ impl NamedToolchain {
     }
 }
 
-fn overrides(given: &schema::Toolchain, suite_folder: &Path) -> Result<Overrides, Problem> {
+fn overrides(given: &spec::Toolchain, suite_folder: &Path) -> Result<Overrides, Problem> {
     let folder = given.folder.as_ref().map(|text| {
         let folder = suite_folder.join(&text.value);
         Overrides::check_folder(&folder).map(|()| folder).map_err(|why| text.span.problem(why))
@@ -93,10 +95,7 @@ fn overrides(given: &schema::Toolchain, suite_folder: &Path) -> Result<Overrides
             |name: &str| format!("{}{name}", if name.starts_with(['+', '-']) { "" } else { "+" });
         features.extend(text.split(',').map(str::trim).map(signed));
     }
-    let flags = listed(&given.flags)?
-        .iter()
-        .map(|text| super::source::words(text, text))
-        .flatten_ok()
-        .try_collect()?;
+    let flags =
+        listed(&given.flags)?.iter().map(|text| text.words(text)).flatten_ok().try_collect()?;
     Ok(Overrides { folder: folder.transpose()?, driver, flags, features })
 }

@@ -1,16 +1,20 @@
 //! One test with one choice of its params.
 
+use std::iter::zip;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
-use lowering::{Interface, Source};
+use lowering::{Interface, Language, Source};
 use results::Param;
 
-use super::load::Context;
-use super::rules::When;
-use super::scope::Scope;
-use super::yaml::At;
-use super::{CodeRule, LdsRule, Problem, Span, schema, source, steps};
+use super::context::Context;
+use super::rules::{CodeRule, LdsRule};
+use super::scope::{RANGE_ADVICE, Scope};
+use super::when::When;
+use super::{source, steps};
+use crate::mistake::{Problem, Span};
 use crate::program::Program;
+use crate::spec;
 
 #[derive(Debug)]
 pub(crate) struct Variant {
@@ -25,56 +29,43 @@ pub(crate) struct Variant {
 }
 
 impl Variant {
-    pub(super) fn all_of(
-        test: &At<schema::Test>,
-        context: &Context<'_>,
-    ) -> Result<Vec<Self>, Problem> {
-        let lds_whens: Vec<_> = test
-            .lds
-            .0
-            .iter()
-            .map(|rule| When::read(&rule.when, &test.params, context))
-            .try_collect()?;
-        let code_whens: Vec<_> = test
-            .code
-            .0
-            .iter()
-            .map(|rule| When::read(&rule.when, &test.params, context))
-            .try_collect()?;
+    pub(super) fn all_of(test: &spec::Test, context: &Context<'_>) -> Result<Vec<Self>, Problem> {
+        let scopes = Scope::default().expand(&test.params, Scope::param_values)?;
+        if let Some((_, listed)) = test.params.last().filter(|_| scopes.is_empty()) {
+            return Err(listed.span.problem("the params have no values").advise(RANGE_ADVICE));
+        }
+        let when = |given| When::read(given, test, context);
+        let lds_whens: Vec<_> = test.lds.0.iter().map(|rule| when(&rule.when)).try_collect()?;
+        let code_whens: Vec<_> = test.code.0.iter().map(|rule| when(&rule.when)).try_collect()?;
+        let mut reached = steps::Reached::default();
         let variant = |scope: Scope| {
+            let kernel = test.kernel.as_ref().filter(|_| test.steps.is_empty());
+            let (lds, code) = (zip(&test.lds.0, &lds_whens), zip(&test.code.0, &code_whens));
             let mut variant = Self {
                 source: source::read(test, &scope, context)?,
-                program: steps::program(test, &scope, context.folder)?,
-                kernel: test
-                    .kernel
-                    .as_ref()
-                    .filter(|_| test.steps.0.is_empty())
-                    .map(|name| Ok((scope.substitute(name)?, name.span)))
-                    .transpose()?,
-                lds: test
-                    .lds
-                    .0
-                    .iter()
-                    .zip(&lds_whens)
-                    .map(|(rule, when)| LdsRule::read(rule, when, &scope))
-                    .try_collect()?,
-                code: test
-                    .code
-                    .0
-                    .iter()
-                    .zip(&code_whens)
-                    .map(|(rule, when)| CodeRule::read(rule, when, &scope))
-                    .try_collect()?,
+                program: steps::program(test, &scope, context.folder, &mut reached)?,
+                kernel: kernel.map(|name| Ok((scope.substitute(name)?, name.span))).transpose()?,
+                lds: lds.map(|(rule, when)| LdsRule::read(rule, when, &scope)).try_collect()?,
+                code: code.map(|(rule, when)| CodeRule::read(rule, when, &scope)).try_collect()?,
                 params: scope.params,
             };
             variant.source.instances = variant.template_instances();
+            if variant.is_machine_code() && variant.program.expects_reference() {
+                let why = "`expect: reference` needs IR to run, and this is machine code";
+                return Err(test
+                    .source
+                    .span
+                    .problem(why)
+                    .advise("give the values, or a .npy file of them"));
+            }
             Ok(variant)
         };
-        Scope::default()
-            .expand(&test.params, Scope::param_values)?
-            .into_iter()
-            .map(variant)
-            .collect()
+        let variants = scopes.into_iter().map(variant).try_collect()?;
+        reached.require_all(&test.steps).map(|()| variants)
+    }
+
+    pub(crate) fn is_machine_code(&self) -> bool {
+        self.source.language().is_ok_and(Language::is_machine_code)
     }
 
     /// The kernels that the test names with template arguments.

@@ -104,7 +104,7 @@ impl Lowering {
     }
 
     /// Whether it leaves everything to the back end.
-    pub(crate) fn is_vendor(&self) -> bool {
+    pub fn is_vendor(&self) -> bool {
         self.stages.iter().all(|stage| *stage == VENDOR)
     }
 

@@ -6,9 +6,10 @@ use serde_bytes::{ByteBuf, Bytes};
 
 use super::accounting::Accountant;
 use super::artifact::MachineCode;
+use super::machine_source::ptx_architecture;
 use super::memo::Forgetful;
 use super::tool::Scratch;
-use super::{Artifact, Driver, Memo, Tool, Toolchain, runtime_needs};
+use super::{Artifact, Driver, Language, Memo, Tool, Toolchain, runtime_needs};
 use crate::ir::{Machine, Module};
 use crate::{Error, Interface, Lowering, OptLevel, Plan, Target, Vendor};
 
@@ -62,6 +63,9 @@ impl Toolchain {
         name: &str,
         build: &Build,
     ) -> Result<(Module, Option<Plan>), Error> {
+        if Language::of(name).is_some_and(Language::is_machine_code) {
+            return Err(Error::Inapplicable(format!("{name} is machine code, and has no IR")));
+        }
         let machine = Machine::new(build.target, build.opt)?;
         let mut module = machine.load(ir, name)?;
         if let Some(version) = build.code_object.filter(|_| build.target.vendor() == Vendor::Amd) {
@@ -87,8 +91,9 @@ impl Toolchain {
         build: &Build,
         memo: &impl Memo,
     ) -> Result<Artifact, Error> {
-        if self.driver != Driver::Clang {
-            return self.baseline_code(ir, build, memo)?.without_ir(build.target);
+        let is_machine_code = Language::of(name).is_some_and(Language::is_machine_code);
+        if is_machine_code || self.driver != Driver::Clang {
+            return self.given_code(ir, is_machine_code, build, memo)?.without_ir(build.target);
         }
         let untouched = self.takes_ir_untouched(build)?.then_some(ir);
         let (mut module, plan) = match self.lower(ir, name, build) {
@@ -133,25 +138,28 @@ impl Toolchain {
         Ok(Generated { object, assembly: text.as_deref().map(lossy) })
     }
 
-    /// `nvcc` and `hipcc` have done their work as the front end.
-    fn baseline_code(
+    /// Machine code that is the source itself, or that `nvcc` or `hipcc` has made as the front end.
+    fn given_code(
         &self,
         code: &[u8],
+        is_source: bool,
         build: &Build,
         memo: &impl Memo,
     ) -> Result<MachineCode, Error> {
-        match self.driver {
-            driver if !build.lowering.is_vendor() => Err(Error::Inapplicable(format!(
-                "{} runs no lowering but `vendor`",
-                driver.tool().name()
-            ))),
-            Driver::Nvcc => {
-                // nvcc's `-O` is for the host, and it leaves `ptxas` at its default.
-                let build = Build { opt: OptLevel::O3, ..build.clone() };
-                self.assemble(Generated { object: None, assembly: Some(lossy(code)) }, &build, memo)
-            }
-            _ => MachineCode::of_code_object(code.to_vec(), None),
+        if !build.lowering.is_vendor() {
+            let what = if is_source {
+                "machine code takes".to_owned()
+            } else {
+                format!("{} runs", self.driver.tool().name())
+            };
+            return Err(Error::Inapplicable(format!("{what} no lowering but `vendor`")));
+        } else if build.target.vendor() == Vendor::Amd {
+            return MachineCode::of_code_object(code.to_vec(), None);
         }
+        // nvcc's `-O` is for the host, and it leaves `ptxas` at its default.
+        let (ptx, opt) = (lossy(code), if is_source { build.opt } else { OptLevel::O3 });
+        let build = Build { opt, target: ptx_architecture(&ptx, build.target), ..build.clone() };
+        self.assemble(Generated { object: None, assembly: Some(ptx) }, &build, memo)
     }
 
     /// Links an AMD object or assembles PTX, and reads each kernel's LDS.
@@ -177,7 +185,7 @@ impl Toolchain {
         }
     }
 
-    fn link(&self, object: &[u8]) -> Result<Vec<u8>, Error> {
+    pub(super) fn link(&self, object: &[u8]) -> Result<Vec<u8>, Error> {
         let scratch = Scratch::new()?;
         scratch.write("kernel.o", object)?;
         let arguments = ["-shared", "--threads=1", "kernel.o", "-o", "-"];

@@ -79,17 +79,31 @@ impl KernelMetadata {
 struct Note {
     #[serde(rename = "amdhsa.kernels")]
     kernels: Vec<KernelMetadata>,
+    #[serde(rename = "amdhsa.target", default)]
+    target: Option<String>,
 }
 
 /// Reads the metadata of every kernel in a code object.
 pub fn kernel_metadata(code_object: &[u8]) -> Result<Vec<KernelMetadata>, Error> {
+    Ok(read_note(code_object)?.kernels)
+}
+
+/// Such as `amdgcn-amd-amdhsa--gfx90a:xnack+`.
+pub(super) fn target_id(code_object: &[u8]) -> Result<String, Error> {
+    let too_old = || {
+        Error::Invalid("the code object names no target: it must be version 4 or later".to_owned())
+    };
+    read_note(code_object)?.target.ok_or_else(too_old)
+}
+
+fn read_note(code_object: &[u8]) -> Result<Note, Error> {
     let unreadable = |why: &dyn std::fmt::Display| {
         Error::Invalid(format!("cannot read the code object's metadata: {why}"))
     };
     let note = metadata_note(code_object)
         .map_err(|why| unreadable(&why))?
         .ok_or_else(|| unreadable(&"there is none"))?;
-    Ok(rmp_serde::from_slice::<Note>(note).map_err(|why| unreadable(&why))?.kernels)
+    rmp_serde::from_slice(note).map_err(|why| unreadable(&why))
 }
 
 fn metadata_note(code_object: &[u8]) -> object::Result<Option<&[u8]>> {

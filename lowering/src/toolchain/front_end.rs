@@ -12,17 +12,20 @@ use serde::{Deserialize, Serialize};
 use super::prelude::{Headers, NEEDS_SDK};
 use super::sdk::joined;
 use super::tool::Scratch;
-use super::{Driver, Source, Tool, Toolchain};
+use super::{Driver, Language, Source, Tool, Toolchain};
 use crate::{Error, OptLevel, Target, Vendor};
 
 /// What a front end made of a file. It dereferences to `bytes`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FrontEndOutput {
-    /// IR, as text or bitcode. From `nvcc` it is PTX, and from `hipcc` a code object.
+    /// IR, as text or bitcode. From `nvcc`, `hipcc` or machine code, it is PTX or a code object.
     #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
-    /// The absolute path of each file that was read: the source, its headers and device libraries.
+    /// The files that were read: the source, its headers and device libraries. Here and in
+    /// `searched`, a relative path starts from the source's folder.
     pub files: Vec<PathBuf>,
+    /// The folders in which clang looked for headers, or would have if they existed.
+    pub searched: Vec<PathBuf>,
     /// Why [`Source::instances`] were left out, if the file compiles only without them.
     pub instance_error: Option<String>,
 }
@@ -59,20 +62,23 @@ impl Toolchain {
         opt: OptLevel,
         code_object: Option<u32>,
     ) -> Result<FrontEndOutput, Error> {
-        let is_ir = source.is_ir()?;
+        let language = source.language()?;
         let unreadable =
             |why| Error::Invalid(format!("cannot read {}: {why}", source.path.display()));
         let bytes = fs::read(&source.path).map_err(unreadable)?;
         let path = &std::path::absolute(&source.path).map_err(unreadable)?;
         let name = self.driver.tool().name();
+        let as_it_is = |bytes| FrontEndOutput {
+            bytes,
+            files: vec![source.file_name().into()],
+            ..FrontEndOutput::default()
+        };
+        let is_ir = language == Language::Ir;
         match (self.driver, target.vendor()) {
-            (Driver::Clang, _) if is_ir => {
-                return Ok(FrontEndOutput {
-                    bytes,
-                    files: vec![path.clone()],
-                    instance_error: None,
-                });
+            _ if language.is_machine_code() => {
+                return self.machine_source(source, language, &bytes, target).map(as_it_is);
             }
+            (Driver::Clang, _) if is_ir => return Ok(as_it_is(bytes)),
             _ if is_ir => return Err(Error::Inapplicable(format!("{name} does not compile IR"))),
             (Driver::Nvcc, Vendor::Amd) | (Driver::Hipcc, Vendor::Nvidia) => {
                 return Err(Error::Inapplicable(format!("{name} does not compile for {target}")));
@@ -115,7 +121,9 @@ impl Compilation<'_> {
         };
         // nvcc gives a `.cu` file the SDK without being asked.
         let is_implied = self.target.vendor() == Vendor::Nvidia
-            && self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu"));
+            && self.path.extension().is_some_and(|extension| {
+                ["cu", "cuh"].iter().any(|cuda| extension.eq_ignore_ascii_case(cuda))
+            });
         match (outcome, sdk) {
             (Err(Error::Refused(why)), Some(sdk)) if is_implied || why.contains(NEEDS_SDK) => {
                 let mut output = self.clang(Headers::Sdk(&sdk))?;
@@ -133,6 +141,7 @@ impl Compilation<'_> {
         self.invoke(Tool::Clang, &scratch, |clang| {
             self.offload(clang)
                 .args(["-emit-llvm", "-fno-crash-diagnostics", "-fdebug-compilation-dir=."])
+                .args(["-Xclang", "-v"])
                 .arg(format!("-D__WAVECHECK_WAVE_SIZE={}", self.toolchain.wave_size(self.target)))
                 .arg(
                     [joined("-fdebug-prefix-map=", scratch.path()), "=wavecheck".into()]
@@ -193,30 +202,49 @@ impl Compilation<'_> {
                 "-Xclang -MT -Xclang output -Xclang -sys-header-deps -Xclang -dependency-file -Xclang"
             }
         };
-        let include = source.include.iter().flat_map(std::path::absolute);
+        let include = source.include_from_folder();
         // From the file's own folder, so that the IR and the messages name no other.
-        self.toolchain.run(tool, |compiler| {
+        let ran = self.toolchain.run(tool, |compiler| {
             own(compiler.current_dir(folder).stdin(stdin))
                 .arg(format!("-{}", self.opt))
                 .args(source.defines.iter().map(|(name, value)| format!("-D{name}={value}")))
-                .args(include.map(|folder| joined("-I", &folder)))
+                .args(include.iter().map(|folder| joined("-I", folder)))
                 .args(&source.flags)
                 .args(list_files.split(' '))
                 .arg(scratch.path().join("dependencies"))
                 .args(["-o".into(), scratch.path().join("output")])
                 .args(input)
+        });
+        let said = ran.map_err(|error| match error {
+            Error::Refused(said) => Error::Refused(split_search_list(&said).1),
+            other => other,
         })?;
+        let (searched, _) = split_search_list(&String::from_utf8_lossy(&said.stderr));
         let read = prerequisites(&String::from_utf8_lossy(&scratch.read("dependencies")?));
-        let read = read.iter().map(|file| folder.join(file).components().collect::<PathBuf>());
-        let files = [self.path.to_owned()]
-            .into_iter()
-            .chain(read.filter(|file| !file.starts_with(scratch.path())));
+        let permanent = |paths: Vec<String>| {
+            let paths = paths.into_iter().map(|path| PathBuf::from(path.trim_start_matches("./")));
+            paths.filter(|path| !path.starts_with(scratch.path())).unique().collect()
+        };
         Ok(FrontEndOutput {
             bytes: scratch.read("output")?,
-            files: files.unique().collect(),
+            files: permanent([vec![source.file_name()], read].concat()),
+            searched: permanent(searched),
             instance_error: None,
         })
     }
+}
+
+/// The folders that `clang -cc1 -v` lists, and the rest of what it `said`.
+fn split_search_list(said: &str) -> (Vec<String>, String) {
+    let parts = said
+        .split_once("clang -cc1 version")
+        .and_then(|(before, rest)| Some((before, rest.split_once("End of search list.")?)));
+    let Some((before, (list, after))) = parts else { return (Vec::new(), said.to_owned()) };
+    let folders = list.lines().filter_map(|line| {
+        let missing = line.strip_prefix("ignoring ").and_then(|rest| rest.split_once(" \""));
+        missing.map_or_else(|| line.strip_prefix(' '), |(_, folder)| folder.strip_suffix('"'))
+    });
+    (folders.map(str::to_owned).collect(), format!("{before}{}", after.trim_start_matches('\n')))
 }
 
 /// Host code that takes each kernel's address, which makes the device side emit it.

@@ -1,12 +1,13 @@
 //! A file to compile.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// A `.hip`, `.cu`, `.ll` or `.bc` file, and how to compile it.
+/// A file of HIP, CUDA, IR or machine code, and how to compile it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     /// The file.
@@ -36,16 +37,77 @@ impl Source {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Whether the file is IR already. Fails on an extension that is neither IR's nor source's.
-    pub fn is_ir(&self) -> Result<bool, Error> {
-        let extension = self.path.extension().unwrap_or_default().to_ascii_lowercase();
-        match extension.to_str() {
-            Some("ll" | "bc") => Ok(true),
-            Some("hip" | "cu") => Ok(false),
-            _ => Err(Error::Invalid(format!(
-                "{} is not a .hip, .cu, .ll or .bc file",
-                self.path.display()
-            ))),
-        }
+    /// The folder that the file is in, and that its compiler runs in.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+    }
+
+    /// The folders to search, as the compiler is told them: from its own folder if they are
+    /// named through that, so that the IR says nothing of where a checkout is.
+    pub fn include_from_folder(&self) -> Vec<PathBuf> {
+        let own = std::path::absolute(self.folder()).unwrap_or_default();
+        let from_own = |folder: PathBuf| match folder.strip_prefix(&own) {
+            Ok(rest) if rest == Path::new("") => ".".into(),
+            // As in `-I-`, a dash would change the option.
+            Ok(rest) if rest.to_string_lossy().starts_with(['-', '=', '$']) => {
+                Path::new(".").join(rest)
+            }
+            Ok(rest) => rest.to_owned(),
+            Err(_) => folder,
+        };
+        self.include.iter().flat_map(std::path::absolute).map(from_own).collect()
+    }
+
+    /// What the file holds. Fails on an extension that says nothing of that.
+    pub fn language(&self) -> Result<Language, Error> {
+        Language::of(&self.path).ok_or_else(|| {
+            let known = EXTENSIONS.iter().map(|(extension, _)| format!(".{extension}")).join(", ");
+            Error::Invalid(format!("{} does not end in any of {known}", self.path.display()))
+        })
+    }
+}
+
+/// What a [`Source`] holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// HIP or CUDA.
+    Cpp,
+    /// LLVM's IR, as text or bitcode.
+    Ir,
+    /// NVIDIA's PTX.
+    Ptx,
+    /// AMD assembly.
+    Assembly,
+    /// An AMD code object, or a bundle of them.
+    CodeObject,
+}
+
+const EXTENSIONS: [(&str, Language); 13] = [
+    ("hip", Language::Cpp),
+    ("cu", Language::Cpp),
+    ("cuh", Language::Cpp),
+    ("cpp", Language::Cpp),
+    ("cc", Language::Cpp),
+    ("cxx", Language::Cpp),
+    ("ll", Language::Ir),
+    ("bc", Language::Ir),
+    ("ptx", Language::Ptx),
+    ("s", Language::Assembly),
+    ("amdgcn", Language::Assembly),
+    ("hsaco", Language::CodeObject),
+    ("co", Language::CodeObject),
+];
+
+impl Language {
+    /// By the file's extension, in either case.
+    pub fn of(file: impl AsRef<Path>) -> Option<Self> {
+        let extension = file.as_ref().extension()?;
+        let known = EXTENSIONS.iter().find(|(known, _)| extension.eq_ignore_ascii_case(known));
+        known.map(|&(_, language)| language)
+    }
+
+    /// Whether a back end has done its work on it already.
+    pub fn is_machine_code(self) -> bool {
+        !matches!(self, Self::Cpp | Self::Ir)
     }
 }

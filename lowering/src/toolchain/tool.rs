@@ -8,7 +8,7 @@ use super::Toolchain;
 use crate::Error;
 
 /// An external program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Tool {
     /// Compiles HIP and CUDA source to IR.
     Clang,

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::Format;
-use crate::tally::cut_short;
+use crate::tally::{cut_short, reductions};
 use crate::{CaseResult, History, Status};
 
 pub(super) const FORMAT: Format =
@@ -64,6 +64,10 @@ fn test_case(case: &CaseResult) -> TestCase {
     let mut test = TestCase::new(legal(&format!("{} on {}", case.id, case.device)), status);
     test.set_classname(legal(&format!("{}.{}", case.suite, case.test)));
     test.time = duration(case.seconds);
+    if reductions(case).next().is_some() {
+        test.add_properties(reductions(case).map(|why| ("reduced-checking", why)));
+        test.set_system_out(reductions(case).join("\n"));
+    }
     test
 }
 

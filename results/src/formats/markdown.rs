@@ -33,7 +33,7 @@ fn render(history: &History) -> String {
     let failed = results.cases.iter().filter(|case| case.status.fails_the_run()).collect_vec();
     list(&mut text, "Not as expected", &failed, |case| failure(case, timeline.since(case)));
     if let Some(changes) = history.changes() {
-        _ = write!(text, "\n{}", comparison_markdown(&changes));
+        _ = write!(text, "\n{}", changes_section(&changes));
     }
     for (title, items) in gaps(&results.cases) {
         list(&mut text, title, &items, |item| plain(item));
@@ -45,6 +45,14 @@ fn render(history: &History) -> String {
 
 /// A comparison as a section of a job summary.
 pub fn comparison_markdown(comparison: &Comparison<'_>) -> String {
+    let mut text = changes_section(comparison);
+    for (title, tests) in &comparison.reduced {
+        list(&mut text, title, tests, |test| plain(test));
+    }
+    text
+}
+
+fn changes_section(comparison: &Comparison<'_>) -> String {
     let mut text = format!("## Changes\n\n{}\n", comparison.verdict());
     list(&mut text, "Versions that changed", &comparison.versions, |change| plain(change));
     for (kind, changes) in &comparison.changes {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use itertools::Itertools;
-use results::{Comparison, DEFAULT_SLOWDOWN_PERCENT, Results, terminal};
+use results::{Comparison, DEFAULT_SLOWDOWN_PERCENT, Outputs, Results, terminal};
 
 use super::reports::read_results;
 use crate::outcome::{Exit, Outcome, complain, say};
@@ -32,6 +32,8 @@ pub(crate) struct CompareArguments {
 
 pub(crate) fn compare(arguments: &CompareArguments) -> Outcome {
     arguments.markdown.as_deref().map(results::check_writable).transpose()?;
+    let outputs = Outputs::new(&arguments.markdown);
+    arguments.new.iter().chain([&arguments.old]).try_for_each(|file| outputs.spare(file))?;
     let (first, second) = arguments.toolchains.as_ref().map(|(a, b)| (a, b)).unzip();
     let old = side(&arguments.old, first)?;
     let new = side(arguments.new.as_ref().unwrap_or(&arguments.old), second)?;

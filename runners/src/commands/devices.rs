@@ -2,24 +2,24 @@
 
 use device::{DeviceInfo, Probe};
 use itertools::Itertools;
-use lowering::{Target, Tool, Vendor};
+use lowering::{Overrides, Target, Tool, Vendor};
 use results::terminal::table;
 
-use super::session::Session;
-use crate::cli::Environment;
+use crate::commands::start_session;
 use crate::outcome::{Outcome, say};
+use crate::session::Environment;
 
 pub(crate) fn devices(environment: &Environment) -> Outcome {
-    let session = Session::start(environment)?;
+    let session = start_session(environment)?;
     let row = |cells: [&str; 3]| cells.map(str::to_owned).to_vec();
 
     let mut rows = vec![row(["device", "found", "detail"])];
     for Probe { name, found } in session.probe() {
         match found {
             Ok(devices) => {
-                rows.extend(devices.iter().map(|device| row([&name, "yes", &describe(device)])))
+                rows.extend(devices.iter().map(|device| row([name, "yes", &describe(device)])))
             }
-            Err(why) => rows.push(row([&name, "no", &why])),
+            Err(why) => rows.push(row([name, "no", why])),
         }
     }
     say(table(&rows, &[0, 1, 2]));
@@ -29,16 +29,15 @@ pub(crate) fn devices(environment: &Environment) -> Outcome {
         row(["LLVM", &lowering::ir::llvm_version(), "linked into wavecheck"]),
     ];
     for tool in Tool::ALL {
-        rows.push(
-            match session
-                .toolchain
-                .path(tool)
-                .and_then(|path| Ok((session.toolchain.version(tool)?, path)))
-            {
-                Ok((version, path)) => row([tool.name(), &version, &path.display().to_string()]),
-                Err(why) => row([tool.name(), "-", &why.to_string()]),
-            },
-        );
+        let version = session.version(&Overrides::default(), tool);
+        rows.push(match session.toolchain.path(tool) {
+            Ok(path) => row([
+                tool.name(),
+                version.as_deref().unwrap_or("no answer"),
+                &path.display().to_string(),
+            ]),
+            Err(why) => row([tool.name(), "-", &why.to_string()]),
+        });
     }
     for (name, vendor) in [("HIP SDK", Vendor::Amd), ("CUDA SDK", Vendor::Nvidia)] {
         let found = session.toolchain.sdk(vendor).map(|root| root.display().to_string());

@@ -3,13 +3,16 @@
 use harness::Compiler;
 use lowering::{Error, Source};
 
-use super::session::Session;
 use crate::cli::{FileArguments, SourceArguments};
 use crate::outcome::{Exit, complain};
+use crate::session::Session;
 
 pub(super) fn source(input: &SourceArguments) -> Result<Source, Exit> {
     let mut source = Source::new(&input.file);
-    source.is_ir().map_err(Exit::unusable)?;
+    if source.language().map_err(Exit::unusable)?.is_machine_code() {
+        let why = "is machine code, which has no IR to lower: name it as a `source` in a suite";
+        return Err(Exit::unusable(format!("{} {why}", input.file.display())));
+    }
     input
         .file
         .metadata()

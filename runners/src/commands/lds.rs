@@ -1,7 +1,6 @@
 //! `wavecheck lds`
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use console::style;
 use itertools::Itertools;
@@ -11,18 +10,19 @@ use lowering::{
 use results::terminal::table;
 
 use super::file::{front_end, refusal};
-use super::session::Session;
-use crate::cli::{Environment, LdsArguments};
+use crate::cli::LdsArguments;
+use crate::commands::start_session;
 use crate::outcome::{Exit, Outcome, complain, say};
+use crate::session::Environment;
 
 /// One lowering of the file.
 struct Column {
     lowering: Lowering,
-    artifact: Result<Arc<Artifact>, Error>,
+    artifact: Result<Artifact, Error>,
 }
 
 pub(crate) fn lds(arguments: &LdsArguments, environment: &Environment) -> Outcome {
-    let session = Session::start(environment)?;
+    let session = start_session(environment)?;
     let compiler = front_end(&arguments.input, &session)?;
     let kernels = compiler.survey().map_err(refusal)?;
     let usual = lowering::PASSES

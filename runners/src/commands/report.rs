@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use itertools::Itertools;
-use results::terminal;
+use results::{Outputs, terminal};
 
 use super::reports::{Reports, read_results, verdict};
 use crate::outcome::{Exit, Outcome, say};
@@ -20,6 +20,8 @@ pub(crate) struct ReportArguments {
 
 pub(crate) fn report(ReportArguments { files, reports }: &ReportArguments) -> Outcome {
     reports.check_writable()?;
+    let outputs = Outputs::new(reports.paths());
+    files.iter().try_for_each(|file| outputs.spare(file))?;
     let named =
         files.iter().map(|path| Ok::<_, Exit>((path.display().to_string(), read_results(path)?)));
     let history = results::merge(named.try_collect()?).map_err(Exit::unusable)?;

@@ -17,14 +17,17 @@ impl Reports {
         self.0.iter().find(|(format, _)| format.name == "json").map(|(_, path)| path.as_path())
     }
 
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> + Clone {
+        self.0.iter().map(|(_, path)| path.as_path())
+    }
+
     /// Refuses now what would otherwise be found out after the run.
     pub(super) fn check_writable(&self) -> Outcome {
-        let paths = self.0.iter().map(|(_, path)| path);
-        let files = paths.clone().filter(|path| path.is_file() || !path.exists());
+        let files = self.paths().filter(|path| path.is_file() || !path.exists());
         if let Some(path) = files.flat_map(std::path::absolute).duplicates().next() {
             return Err(Exit::unusable(format!("two reports cannot both be {}", path.display())));
         }
-        Ok(paths.into_iter().try_for_each(|path| results::check_writable(path))?)
+        Ok(self.paths().try_for_each(results::check_writable)?)
     }
 
     /// Writes each report, even if another cannot be written.

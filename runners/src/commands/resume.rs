@@ -6,8 +6,8 @@ use std::path::Path;
 use harness::{Case, Settings};
 use results::{CaseResult, Journal, Results};
 
-use super::session::Session;
 use crate::outcome::{Exit, Outcome, complain};
+use crate::session::Session;
 
 /// Moves what an earlier start of this run has found into `results`, and drops those `cases`.
 /// With no earlier start there is nothing to take, so a job that is requeued needs only one command.
@@ -35,9 +35,7 @@ pub(super) fn resume(
     }
 
     results.cases = harness::unchanged(&earlier, cases, settings, &*session.pool);
-    if session.pool.is_stopped() {
-        return Err(Exit::Interrupted);
-    }
+    session.check_interrupted()?;
     let done: HashSet<_> = results.cases.iter().map(CaseResult::key).collect();
     cases.retain(|case| !done.contains(&case.key()));
     complain(format_args!("Resuming: {} done, {} to run.", done.len(), cases.len()));

@@ -1,32 +1,33 @@
 //! Running suites.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::time::Instant;
 
 use harness::{Case, Selection, Settings, Stopped, Suite};
-use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
-use results::{CaseResult, History, Journal, Results, Run, terminal};
+use results::{CaseResult, History, Journal, Outputs, Results, Run, terminal};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::progress::Progress;
 use super::reports::verdict;
 use super::resume::resume;
-use super::session::Session;
-use crate::cli::{DEFAULT_TIMEOUT, Environment, RunArguments};
-use crate::outcome::{Exit, Outcome, complain, say};
+use crate::cli::RunArguments;
+use crate::commands::start_session;
+use crate::outcome::{Exit, Outcome, say};
+use crate::session::{Environment, Session};
 
 const TIMED_RUNS: usize = 21;
-
-/// How often a log, which cannot show a progress bar, gets a line instead.
-const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(crate) fn run(arguments: &RunArguments, environment: &Environment) -> Outcome {
     let (started, clock, reports) = (jiff::Timestamp::now(), Instant::now(), &arguments.reports);
     arguments.artifacts.as_deref().map(results::prepare_folder).transpose()?;
     reports.check_writable()?;
-    let session = Session::start(environment)?;
+    let session = start_session(environment)?;
     let (suites, selection) = session.select(&arguments.cases)?;
+    spare_inputs(arguments, &suites, &selection)?;
     let mut cases = selection.cases(&suites)?;
+    let skipped = selection.skipped_for_want_of_a_gpu(&suites)?;
     if arguments.bench && cases.iter().all(|case| case.device.gpu.is_none()) {
         return Err(Exit::unusable(
             "--bench times kernels on a GPU, and no case has one: see `wavecheck devices`",
@@ -38,11 +39,11 @@ pub(crate) fn run(arguments: &RunArguments, environment: &Environment) -> Outcom
         seconds: 0.0,
         seed: arguments.seed,
         repeat: Some(settings.repeat),
-        toolchain: session.versions(),
+        toolchain: session.versions(&suites),
         devices: selection.devices.iter().map(|device| device.record()).collect(),
         shard: selection.shard,
         selection: Some(digest(&selection, &suites, &cases)?),
-        selected: cases.len(),
+        selected: cases.len() + skipped.len(),
     };
     let mut results = Results { format: results::FORMAT, run, cases: Vec::new() };
     let positions: HashMap<_, _> = cases.iter().map(|case| case.id.clone()).zip(0..).collect();
@@ -58,11 +59,15 @@ pub(crate) fn run(arguments: &RunArguments, environment: &Environment) -> Outcom
         }
         results.cases.push(result);
     });
-    if let Err(mistake @ Stopped::Mistake(_)) = stopped {
-        return Err(mistake.into());
+    if let Err(refusal @ Stopped::Mistake(_)) = stopped {
+        return Err(refusal.into());
     }
     results.run.seconds += clock.elapsed().as_secs_f64();
     results.cases.sort_by_cached_key(|result| positions.get(&result.id).copied());
+    if arguments.verbose {
+        skipped.iter().map(terminal::case).for_each(say);
+    }
+    results.cases.extend(skipped);
     if !results.cases.is_empty() {
         results::bench_table(&results).into_iter().for_each(say);
         say(terminal::summary(&results));
@@ -73,6 +78,24 @@ pub(crate) fn run(arguments: &RunArguments, environment: &Environment) -> Outcom
     recorded?;
     stopped?;
     verdict(&history.latest)
+}
+
+/// Refuses outputs that would replace a file which the suites name. Headers are known only later.
+fn spare_inputs(arguments: &RunArguments, suites: &[Suite], selection: &Selection) -> Outcome {
+    let outputs = Outputs::new(arguments.reports.paths());
+    let folders = arguments.artifacts.iter().cartesian_product(&selection.devices);
+    let folders =
+        folders.flat_map(|(root, device)| root.join(&device.name).canonicalize()).collect_vec();
+    let files = suites.iter().flat_map(Suite::files);
+    for file in arguments.cases.suites.iter().map(Path::new).chain(files) {
+        outputs.spare(file)?;
+        let is_inside = |folder| file.canonicalize().is_ok_and(|file| file.starts_with(folder));
+        if folders.iter().any(is_inside) {
+            let why = "is an input, and in a folder that --artifacts replaces: copy it elsewhere";
+            return Err(Exit::unusable(format!("{} {why}", file.display())));
+        }
+    }
+    Ok(())
 }
 
 /// Equal for the shards of one run, and for no two runs of different cases.
@@ -94,7 +117,7 @@ fn settings(
         ("--repeat", (arguments.repeat.get() != 1).then(|| arguments.repeat.to_string())),
         (
             "--timeout",
-            (environment.timeout != DEFAULT_TIMEOUT)
+            (environment.timeout != Environment::default().timeout)
                 .then(|| environment.timeout.as_secs_f64().to_string()),
         ),
         ("--toolchain", environment.toolchain.as_ref().map(|folder| folder.display().to_string())),
@@ -108,6 +131,7 @@ fn settings(
         seed: arguments.seed,
         repeat: arguments.repeat.get(),
         artifacts: arguments.artifacts.clone(),
+        outputs: arguments.reports.paths().map(Path::to_owned).collect(),
         timed_runs: if arguments.bench { TIMED_RUNS } else { 0 },
         command: [program].into_iter().chain(given).collect(),
         ..session.settings(selection)?
@@ -122,24 +146,13 @@ fn execute(
     verbose: bool,
     mut record: impl FnMut(CaseResult),
 ) -> Result<(), Stopped> {
-    let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {pos}/{len} {wide_msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar =
-        ProgressBar::new(cases.len() as u64).with_style(style).with_message("checking the suites");
-    bar.enable_steady_tick(Duration::from_millis(250));
-    let mut logged = Instant::now();
-    let stopped = harness::run(cases, settings, &*session.pool, |result| {
+    let progress = Progress::new(cases.len(), "cases", "checking the suites");
+    harness::run(cases, settings, &*session.pool, |result| {
         if verbose || result.status.fails_the_run() {
-            bar.suspend(|| say(terminal::case(&result)));
+            progress.bar.suspend(|| say(terminal::case(&result)));
         }
-        bar.set_message(result.id.clone());
-        bar.inc(1);
+        progress.bar.set_message(result.id.clone());
         record(result);
-        if bar.is_hidden() && logged.elapsed() > LOG_INTERVAL {
-            complain(format_args!("{} of {} cases done", bar.position(), cases.len()));
-            logged = Instant::now();
-        }
-    });
-    bar.finish_and_clear();
-    stopped
+        progress.advance(1);
+    })
 }

@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::mpsc;
-use std::{fs, thread};
+use std::{env, fs, process, thread};
 
 use device::DeviceInfo;
 use harness::{Cache, Request, Server};
@@ -14,7 +14,10 @@ use rustix::process::{Resource, Rlimit, Signal, kill_current_process_group, setr
 use serde::{Deserialize, Serialize};
 
 use crate::devices;
-use crate::outcome::{Exit, Outcome};
+use crate::outcome::complain;
+
+/// The whole command line of a worker.
+pub(super) const ARGUMENTS: [&str; 2] = ["wavecheck", "worker"];
 
 /// LLVM recurses over long chains of values and deep call graphs.
 const STACK_BYTES: usize = 256 << 20;
@@ -34,11 +37,18 @@ pub(super) fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Res
     socket.write_all(&rmp_serde::to_vec(message).map_err(io::Error::other)?)
 }
 
-pub(crate) fn serve() -> Outcome {
+/// Answers requests and never returns, if a [`Session`](crate::Session) has started this process as
+/// a worker. Call it first in `main`.
+pub fn serve_if_worker() {
+    if !env::args_os().eq(ARGUMENTS) {
+        return;
+    }
     // Crashes are expected here, and a core file of each would fill the disk.
     _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
-    answer_requests()
-        .map_err(|why| Exit::unusable(format!("the worker cannot talk to its parent: {why}")))
+    if let Err(why) = answer_requests() {
+        complain(format_args!("the worker cannot talk to its parent: {why}"));
+    }
+    process::exit(2);
 }
 
 fn answer_requests() -> io::Result<()> {
@@ -59,7 +69,7 @@ fn answer_requests() -> io::Result<()> {
     });
     let server = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let mut server = Server::new(toolchain, cache, devices::TYPES, gpu);
-        requests.iter().for_each(|request| _ = send(&socket, &server.serve(&request)));
+        requests.iter().try_for_each(|request| send(&socket, &server.serve(&request)))
     });
-    server?.join().map_err(|_| io::Error::other("it has panicked"))
+    server?.join().map_err(|_| io::Error::other("it has panicked"))?
 }

@@ -7,5 +7,5 @@ mod child;
 mod pool;
 mod process;
 
-pub(crate) use child::serve;
+pub use child::serve_if_worker;
 pub(crate) use pool::Pool;

@@ -3,6 +3,7 @@
 //! A worker starts when its seat is first needed, and stays until it dies, overruns its time or
 //! has a GPU fault. Then the seat's next request starts another.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use super::process::{Worker, kill};
 pub(crate) struct Pool {
     toolchain: Toolchain,
     cache: Cache,
+    folder: PathBuf,
     state: Mutex<State>,
     seat_freed: Condvar,
 }
@@ -45,9 +47,9 @@ impl Seat {
 }
 
 impl Pool {
-    pub(crate) fn new(toolchain: Toolchain, cache: Cache, jobs: usize) -> Self {
+    pub(crate) fn new(toolchain: Toolchain, cache: Cache, jobs: usize, folder: PathBuf) -> Self {
         let state = State { seats: (0..jobs).map(|_| Seat::default()).collect(), stopped: false };
-        Self { toolchain, cache, state: Mutex::new(state), seat_freed: Condvar::new() }
+        Self { toolchain, cache, folder, state: Mutex::new(state), seat_freed: Condvar::new() }
     }
 
     /// Adds a seat for each of `devices` that is a GPU.
@@ -86,7 +88,7 @@ impl Pool {
             let worker = match seat.idle.take_if(Worker::is_alive) {
                 Some(worker) => worker,
                 None => Worker::start(&self.toolchain, &self.cache, seat.gpu.as_ref())
-                    .map_err(|why| Loss::Died(format!("cannot start a worker: {why}")))?,
+                    .map_err(|why| Loss::Environment(format!("cannot start a worker: {why}")))?,
             };
             seat.busy = Some(worker.group());
             return Ok((number, worker));
@@ -100,11 +102,18 @@ impl Pool {
 }
 
 impl Workers for Pool {
+    fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     fn submit(&self, request: &Request, timeout: Duration) -> Result<Response, Loss> {
+        // Only a path that is not UTF-8 cannot be encoded.
+        let message =
+            rmp_serde::to_vec(request).map_err(|why| Loss::Environment(why.to_string()))?;
         let (number, mut worker) = self.take(request.gpu())?;
-        let outcome = worker.ask(request, timeout);
+        let outcome = worker.ask(&message, timeout);
         let is_sound =
-            outcome.as_ref().is_ok_and(|response| request.gpu().is_none() || !response.is_fault());
+            outcome.as_ref().is_ok_and(|response| request.gpu().is_none() || !response.is_fault);
         // The old worker lets go of its GPU before the seat is free for a new one.
         let worker = is_sound.then_some(worker);
 

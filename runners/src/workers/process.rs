@@ -1,7 +1,7 @@
 //! One worker, seen from outside.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -9,13 +9,13 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use device::DeviceInfo;
-use harness::{Cache, Loss, Request, Response};
+use harness::{Cache, Loss, Response};
 use itertools::Itertools;
 use lowering::Toolchain;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 
-use super::child::{Setup, send};
+use super::child::{ARGUMENTS, Setup, send};
 
 /// The lines of a dead worker's output that go into the message.
 const LAST_WORDS: usize = 12;
@@ -41,8 +41,8 @@ impl Worker {
         // Through /proc, so that a worker is this very program even after a rebuild has replaced it.
         // In a group of its own, so that Ctrl-C reaches only the parent and a kill reaches its tools.
         let child = Command::new("/proc/self/exe")
-            .arg0("wavecheck")
-            .arg("worker")
+            .arg0(ARGUMENTS[0])
+            .arg(ARGUMENTS[1])
             .env("TMPDIR", scratch.path())
             .stdin(OwnedFd::from(theirs))
             .stdout(log.try_clone()?)
@@ -69,7 +69,7 @@ impl Worker {
     }
 
     /// After a [`Loss`] the worker is of no further use.
-    pub(super) fn ask(&mut self, request: &Request, timeout: Duration) -> Result<Response, Loss> {
+    pub(super) fn ask(&mut self, request: &[u8], timeout: Duration) -> Result<Response, Loss> {
         _ = self.log.set_len(0);
         match self.exchange(request, timeout) {
             Ok(response) => Ok(response),
@@ -78,11 +78,11 @@ impl Worker {
         }
     }
 
-    fn exchange(&mut self, request: &Request, timeout: Duration) -> io::Result<Response> {
-        let socket = self.socket.get_ref();
+    fn exchange(&mut self, request: &[u8], timeout: Duration) -> io::Result<Response> {
+        let mut socket = self.socket.get_ref();
         socket.set_write_timeout(Some(timeout))?;
         socket.set_read_timeout(Some(timeout))?;
-        send(socket, request)?;
+        socket.write_all(request)?;
         // Waiting apart from decoding keeps a timeout from looking like a broken message.
         while let Err(why) = self.socket.fill_buf() {
             if why.kind() != io::ErrorKind::Interrupted {

@@ -30,7 +30,7 @@ fn init_writes_a_suite_that_passes() {
     let suite = project.read("suite.yaml");
     for part in [
         "block: [16, 16]",
-        "name: in, type: f64, len: 65536, init: random }",
+        "name: in, type: f64, len: 65536, init: random}",
         "dynamic_lds",
         "max: 2048",
     ] {
@@ -55,6 +55,41 @@ fn init_instantiates_a_template_and_owns_up_to_a_failed_guess() {
     all_pass(&project, "", 4);
     project.run("init racy.hip").expect(0, &["no guess at a launch of `k` passed"]);
     project.run("init k.hip").expect(1, &["undeclared identifier 'FACTOR'"]);
+}
+
+#[test]
+fn init_writes_only_launches_that_store_something() {
+    // With 256 for every size the product wraps to 0, and with one dimension `r` is always 0.
+    let source = "__global__ void overrun(float* y, const float* x, int a, int b, int c, int d) {
+          if (threadIdx.x < a * b * c * d) y[threadIdx.x] = x[threadIdx.x + 100000];
+        }
+        __global__ void stencil(float* x, int n) {
+          int r = threadIdx.y, c = threadIdx.x;
+          if (r > 0 && r < n - 1 && c < n) x[r * n + c] = x[(r - 1) * n + c] + x[(r + 1) * n + c];
+        }
+        __global__ void idle(int* out, int key) { if (key == 12345) *out = 1; }
+        __global__ void partial(int* out, int* spare, int key) {
+          out[threadIdx.y * blockDim.x + threadIdx.x] = 1;
+          if (key == 12345) *spare = 1;
+        }";
+    let project = Project::new(&[("k.hip", source)]);
+    project.run("init k.hip --target gfx942 -o suite.yaml").expect(0, &["`idle` has no launch"]);
+    let (_, cases) = project.results("--suite suite.yaml --lowering vendor --opt O2");
+    let ends = cases.iter().map(|case| (case.cause, case.launched)).collect::<Vec<_>>();
+    let faults = [Cause::OutOfBounds, Cause::Race].map(|cause| (Some(cause), false));
+    assert_eq!(ends, [faults, [(None, false), (None, true)]].concat());
+    assert!(project.read("suite.yaml").contains("#     kernel: idle"));
+}
+
+#[test]
+fn init_gives_the_true_reason_for_each_failure() {
+    let unknown =
+        r#"__global__ void k(int* p) { asm volatile("pmevent 1;"); p[threadIdx.x] = 1; }"#;
+    let twice = "#ifdef __NVPTX__\n#error not on NVIDIA\n#else\n#error not on AMD\n#endif";
+    let project = Project::new(&[("unknown.hip", unknown), ("twice.hip", twice)]);
+    let finished = project.run("init unknown.hip --target sm_90");
+    assert!(!finished.expect(0, &["cannot be tried on the CPU"]).text.contains("your sizes"));
+    project.run("init twice.hip").expect(1, &["error: not on NVIDIA", "error: not on AMD"]);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod buffers;
 mod init;
+mod outputs;
+
 mod prelude;
 mod saved_files;
 mod sources;
@@ -9,4 +11,6 @@ mod sources;
 mod support;
 mod targets;
 mod toolchains;
+mod unchecked;
+mod vacuous;
 mod verdicts;

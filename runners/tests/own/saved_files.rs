@@ -53,7 +53,7 @@ fn a_broken_file_gets_a_message_that_names_the_cause() {
         ("init: i", "init: { file: cut.npy }", "cut.npy is truncated: it has 2 of its 4 elements"),
         ("tests:\n  -", &bomb, "once its aliases are expanded"),
         ("len: 4", "len: 1 << 40", "`len` must be an integer from 1 to 1073741824"),
-        ("kernel: twice", "params: { A: 0..2000, B: 0..2000 }", "more than 1000000 combinations"),
+        ("kernel: twice", "params: { A: 0..2000, B: 0..2000 }", "more than 1000000 cases"),
         ("kernel: twice", "kernel: twise", "did you mean `twice`?"),
     ] {
         project.write("suite.yaml", CLEAN.replace(right, wrong));

@@ -120,7 +120,7 @@ fn the_front_end_lists_the_files_that_it_read() {
             Toolchain::find(None).front_end(&source, target.parse().unwrap(), OptLevel::O0, None);
         assert_eq!(
             output.unwrap().files,
-            ["k.hip", "my headers/#1 $café.h"].map(|name| project.path(name))
+            ["k.hip", "my headers/#1 $café.h"].map(std::path::PathBuf::from)
         );
     }
 }

@@ -49,7 +49,7 @@ fn project(heading: &str) -> Project {
 }
 
 /// The real file of one of LLVM 22's tools, which has the others beside it.
-fn our(tool: Tool) -> PathBuf {
+pub(crate) fn our(tool: Tool) -> PathBuf {
     Toolchain::find(None).path(tool).unwrap().canonicalize().unwrap()
 }
 
@@ -78,7 +78,7 @@ matrix: {{ target: gfx942, toolchain: [default, old, fast] }}"
 #[test]
 fn an_older_llvm_compiles_vendor_cases_and_skips_what_it_cannot_read() {
     let project = project("matrix: { target: [gfx942, sm_90], lowering: [vendor, lds-args] }");
-    assert_eq!(verdicts(&project, &format!("--toolchain {LLVM_19}")), [PASS, SKIP, PASS, SKIP]);
+    assert_eq!(verdicts(&project, &format!("--toolchain {LLVM_19}")), [PASS, SKIP, SKIP, SKIP]);
     assert_eq!(project.cases_in("results.json")[0].toolchain, None);
     let lower = "lower mirror.cu --target sm_90 --emit asm";
     project.run(&format!("{lower} --toolchain {LLVM_19}")).expect(0, &[".entry _Z6mirror"]);
@@ -202,6 +202,10 @@ fn llvm_passes_and_a_plugin_are_run_and_checked() {
     assert!(built.unwrap().success());
 
     all_pass(&project, "", 2);
+    let plugin = fs::read(project.path("plugin.so")).unwrap();
+    project.write("plugin.so", "another plugin");
+    project.run("--suite suite.yaml --json results.json --resume").expect(1, &["0 done, 2 to run"]);
+    project.write("plugin.so", plugin);
     assert_eq!(
         verdicts(&project, "--lowering llvm:miscompile@plugin.so"),
         [fail(Cause::Mismatch); 2]

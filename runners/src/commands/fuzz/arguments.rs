@@ -10,7 +10,8 @@ use harness::TargetChoice;
 use lowering::{Lowering, OptLevel};
 use results::Shard;
 
-use crate::cli::{device_names, lowering_help, seconds};
+use crate::cli::{device_names, lowering_help};
+use crate::session::seconds;
 
 const DEFAULT_COUNT: u64 = 100;
 

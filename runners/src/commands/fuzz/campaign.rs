@@ -18,9 +18,9 @@ use super::plan::Plan;
 use super::stage::Stage;
 use super::tally::Tally;
 use super::trial::{Bench, Kind, Trial};
-use crate::cli::Environment;
-use crate::commands::session::Session;
+use crate::commands::start_session;
 use crate::outcome::{Exit, Outcome, complain, say};
+use crate::session::Environment;
 
 /// A line of progress follows every so many programs.
 const PROGRESS_INTERVAL: u64 = 100;
@@ -37,7 +37,7 @@ struct Campaign<'a> {
 pub(crate) fn fuzz(arguments: &FuzzArguments, environment: &Environment) -> Outcome {
     let started = Instant::now();
     // No program is ever compiled again, so it would only push useful entries out of the cache.
-    let session = Session::start(&Environment { no_cache: true, ..environment.clone() })?;
+    let session = start_session(&Environment { no_cache: true, ..environment.clone() })?;
     let selection = session.devices(&arguments.device)?;
     // The programs share out the cores among themselves.
     let settings = Settings { jobs: 1, ..session.settings(&selection)? };

@@ -4,7 +4,6 @@ mod arguments;
 mod campaign;
 mod finding;
 mod known;
-mod memo;
 mod plan;
 mod stage;
 mod tally;

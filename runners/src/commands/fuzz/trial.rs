@@ -10,10 +10,9 @@ use lowering::{Error, Lowering, PASSES};
 use results::{CaseResult, Cause, Status};
 use tempfile::TempDir;
 
-use super::memo::Memo;
 use super::plan::{OPTIMIZE, Setup};
-use crate::devices;
 use crate::outcome::Exit;
+use crate::session::Session;
 
 pub(super) const SOURCE: &str = "program.hip";
 
@@ -29,7 +28,6 @@ pub(super) struct Trial<'a> {
     bench: &'a Bench<'a>,
     program: &'a Program,
     folder: TempDir,
-    workers: Memo<'a>,
 }
 
 /// A check that did not hold.
@@ -72,7 +70,7 @@ impl<'a> Trial<'a> {
     pub(super) fn new(bench: &'a Bench<'a>, program: &'a Program) -> Result<Self, Exit> {
         let folder = TempDir::with_prefix("wavecheck-")
             .map_err(|why| Exit::unusable(format!("cannot make a temporary folder: {why}")))?;
-        Ok(Self { bench, program, folder, workers: Memo::new(bench.workers) })
+        Ok(Self { bench, program, folder })
     }
 
     pub(super) fn check(&self, setup: &Setup) -> Result<Verdict, Exit> {
@@ -109,13 +107,13 @@ impl<'a> Trial<'a> {
 
     fn suites(&self, setup: &Setup) -> Result<[Suite; 1], Exit> {
         let file = write_suite(self.folder.path(), self.program, setup, "", None)?;
-        Ok([Suite::load(&file, "fuzz", &devices::names())?])
+        Ok([Suite::load(&file, "fuzz", &Session::usage(Axes::default()))?])
     }
 
     fn compiler(&self, suites: &[Suite]) -> Result<Result<Compiler<'_>, Error>, Exit> {
         let cases = self.bench.selection.cases(suites)?;
         let case = cases.first().ok_or_else(|| Exit::unusable("a program has no case"))?;
-        Ok(Compiler::of_case(&self.workers, self.bench.settings.timeout, case))
+        Ok(Compiler::of_case(self.bench.workers, self.bench.settings.timeout, case))
     }
 
     /// Checks the passes' output, and keeps one lowering for each different output.
@@ -166,7 +164,9 @@ impl<'a> Trial<'a> {
         let selections = setup.devices.iter().map(on).collect_vec();
         let cases: Vec<_> =
             selections.iter().map(|it| it.cases(suites)).flatten_ok().try_collect()?;
-        harness::run(&cases, &self.bench.settings, &self.workers, |result| results.push(result))?;
+        harness::run(&cases, &self.bench.settings, self.bench.workers, |result| {
+            results.push(result)
+        })?;
         // They arrive as they finish, and which defect comes first must not depend on that.
         results
             .sort_by_cached_key(|result| cases.iter().position(|case| case.key() == result.key()));

@@ -1,23 +1,21 @@
-//! Finding a file's kernels, and a launch that suits each.
+//! Finding a file's kernels, and writing their suite.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use harness::Compiler;
 use itertools::Itertools;
 use lowering::names::demangle;
 use lowering::{Error, Lowering, OptLevel, Source, Target, source_name};
-use results::{Results, Status};
+use rayon::prelude::*;
 
-use super::draft::{self, Guess, Kernel};
-use crate::cli::{Environment, InitArguments};
-use crate::commands::file::{refusal, source};
-use crate::commands::session::Session;
+use super::draft::{self, Kernel, Launch};
+use super::search::search;
+use crate::cli::InitArguments;
+use crate::commands::file::source;
+use crate::commands::progress::Progress;
+use crate::commands::start_session;
 use crate::outcome::{Exit, Outcome, complain, say};
-
-/// A wrong guess may loop for ever.
-const TRIAL_SECONDS: u32 = 10;
+use crate::session::{Environment, Session};
 
 pub(crate) fn init(arguments: &InitArguments, environment: &Environment) -> Outcome {
     let mut source = source(&arguments.source)?;
@@ -30,36 +28,42 @@ pub(crate) fn init(arguments: &InitArguments, environment: &Environment) -> Outc
     }
     results::check_writable(&output)?;
     source.line_tables = true;
-    let session = Session::start(environment)?;
+    let session = start_session(environment)?;
     let (targets, kernels) = examine(&session, &source, arguments)?;
+    complain(format_args!("Looking for a launch of {}.", names(&kernels)));
+    let launches = search(&session, &source, targets[0], &kernels)?;
+    for (Kernel { name, .. }, launch) in kernels.iter().zip(&launches) {
+        match launch {
+            Launch::Clean { .. } => {}
+            Launch::Faulty(_, finding) => complain(format_args!(
+                "no guess at a launch of `{name}` passed: its test needs your sizes, or the kernel a fix\n  {finding}"
+            )),
+            Launch::Unsupported(_, finding) => {
+                complain(format_args!("`{name}` cannot be tried on the CPU: {finding}"));
+            }
+            Launch::None => complain(format_args!(
+                "`{name}` has no launch, since no guess made it store anything: its test only compiles it"
+            )),
+        }
+    }
 
-    let trial_source = relocated(&source, |path| path.canonicalize().ok());
     let folder =
         std::path::absolute(&output).ok().and_then(|path| path.parent()?.canonicalize().ok());
-    let source = relocated(&trial_source, |path| pathdiff::diff_paths(path, folder.as_ref()?));
-    let mut text = draft::heading(&source, &targets);
-    let guesses =
-        try_guesses(&trial_source, targets[0], &kernels, environment).map_err(Exit::unusable)?;
-    if session.pool.is_stopped() {
-        return Err(Exit::Interrupted);
-    }
-    for (kernel, guess) in kernels.iter().zip(guesses) {
-        if guess.is_none() {
-            complain(format_args!(
-                "no guess at a launch of `{}` passed: its test needs your sizes, or the kernel a fix",
-                kernel.name
-            ));
-        }
-        text += &draft::test(&kernel.label, &source, kernel, guess.unwrap_or_else(Guess::fallback));
-    }
+    let from_folder =
+        |path: &Path| pathdiff::diff_paths(path.canonicalize().ok()?, folder.as_ref()?);
+    let text = draft::text(&relocated(&source, from_folder), &targets, &kernels, &launches);
     results::write_atomically(&output, text.as_bytes())?;
     let path = output.to_string_lossy();
     say(format_args!(
         "Wrote {path}, with tests of {}. Run it with: wavecheck --suite {}",
-        kernels.iter().map(|kernel| &kernel.name).join(", "),
+        names(&kernels),
         shlex::try_quote(&path).unwrap_or_default()
     ));
     Ok(())
+}
+
+fn names(kernels: &[Kernel]) -> String {
+    kernels.iter().map(|kernel| &kernel.name).join(", ")
 }
 
 /// The targets that the file compiles for, of which there is at least one, and its kernels.
@@ -73,18 +77,26 @@ fn examine(
             Compiler::new(&*session.pool, session.timeout, source.clone(), target, OptLevel::O2)?;
         Ok::<_, Error>((compiler.build(&Lowering::default())?, compiler))
     };
-    let (built, refused): (Vec<_>, Vec<_>) = arguments
-        .targets
-        .iter()
-        .unique()
-        .map(|&target| compile(target).map_err(|why| (target, why)))
-        .partition_result();
-    let Some((artifact, compiler)) = built.first() else {
-        return Err(refused.into_iter().next().map_or(Exit::Unexpected, |(_, why)| refusal(why)));
-    };
-    for (target, why) in refused {
+    let targets = arguments.targets.iter().copied().unique().collect_vec();
+    let progress = Progress::new(targets.len(), "targets", "compiling");
+    let compiled =
+        targets.into_par_iter().map(|target| compile(target).map_err(|why| (target, why)));
+    let compiled: Vec<_> = compiled.inspect(|_| progress.advance(1)).collect();
+    drop(progress);
+    session.check_interrupted()?;
+    let (built, refused): (Vec<_>, Vec<_>) = compiled.into_iter().partition_result();
+    for (target, why) in &refused {
         complain(format_args!("{target} is left out: {why}"));
     }
+    let Some((artifact, compiler)) = built.first() else {
+        // Only a missing tool is not the file's fault.
+        let lacks_tools = refused.iter().all(|(_, why)| matches!(why, Error::Toolchain(_)));
+        return Err(if lacks_tools {
+            Exit::unusable("no target has its tools")
+        } else {
+            Exit::Unexpected
+        });
+    };
     let all = &artifact.interface.kernels;
     let named = arguments
         .source
@@ -126,40 +138,6 @@ fn examine(
         });
     }
     Ok((built.iter().map(|(artifact, _)| artifact.target).collect(), kernels))
-}
-
-/// Runs a suite of every guess, and gives each kernel's first that passes.
-fn try_guesses(
-    source: &Source,
-    target: Target,
-    kernels: &[Kernel],
-    environment: &Environment,
-) -> Result<Vec<Option<Guess>>, Box<dyn std::error::Error>> {
-    let label = |kernel: &Kernel, number: usize| format!("{}.{number}", kernel.label);
-    let mut text = draft::heading(source, &[target]);
-    for (kernel, (number, guess)) in
-        kernels.iter().cartesian_product(Guess::all().enumerate().collect_vec())
-    {
-        text += &draft::test(&label(kernel, number), source, kernel, guess);
-        text += &format!("    timeout: {TRIAL_SECONDS}\n");
-    }
-    let scratch = tempfile::tempdir()?;
-    let [suite, report] = ["trial.yaml", "trial.json"].map(|name| scratch.path().join(name));
-    fs::write(&suite, text)?;
-    Command::new(env::current_exe()?)
-        .args(["--device", "sim", "--lowering", "vendor", "--opt", "O2", "--suite"])
-        .args([suite.as_path(), "--json".as_ref(), &report])
-        .args(environment.no_cache.then_some("--no-cache"))
-        .current_dir(scratch.path())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status()?;
-    let cases = Results::read(&report).map(|results| results.cases).unwrap_or_default();
-    let passed =
-        |label: String| cases.iter().any(|case| case.test == label && case.status == Status::Pass);
-    let first =
-        |kernel| Guess::all().enumerate().find(|(number, _)| passed(label(kernel, *number)));
-    Ok(kernels.iter().map(|kernel| Some(first(kernel)?.1)).collect())
 }
 
 /// `source`, with each of its paths changed where `moved` can.

@@ -1,7 +1,11 @@
-//! The text of a first suite.
+//! A first suite.
 
+use harness::spec::{
+    self, At, Item, LdsRule, Matrix, Origin, Shape, SuiteSpec, Test, Tolerance, list, one,
+};
 use itertools::Itertools;
 use lowering::{Field, Parameter, Signature, Source, Target};
+use results::Finding;
 
 /// Room for a square matrix whose side is a typical workgroup.
 const ELEMENTS: u32 = 1 << 16;
@@ -26,9 +30,19 @@ impl Guess {
         [None, Some(4)].into_iter().flat_map(with_count)
     }
 
-    pub(super) fn fallback() -> Self {
-        Self { block: [256, 1], count: 256 }
-    }
+    const FALLBACK: Self = Self { block: [256, 1], count: 256 };
+}
+
+/// What trying the guesses has given for a kernel.
+pub(super) enum Launch {
+    /// It stores something, and has no finding. `unchecked` names the buffers that it leaves alone.
+    Clean {
+        guess: Guess,
+        unchecked: Vec<String>,
+    },
+    Faulty(Guess, Finding),
+    Unsupported(Guess, Finding),
+    None,
 }
 
 /// A kernel to write a test for.
@@ -43,100 +57,149 @@ pub(super) struct Kernel {
     pub lds: Option<u64>,
 }
 
-/// Everything above the tests. The paths in `source` are as the suite is to give them.
-pub(super) fn heading(source: &Source, targets: &[Target]) -> String {
-    let mut text = format!(
-        "# The launches and sizes are guesses, and `reference` is only what the unoptimised kernel gives:\n\
-         # put in your own, and the values that you know to be right.\n\
-         matrix:\n  target: [{}]\n  lowering: [vendor, full]\n  opt: [O0, O2]\n",
-        targets.iter().join(", ")
-    );
-    let defines =
-        source.defines.iter().map(|(name, value)| format!("{}: {}", quoted(name), quoted(value)));
-    let include = source.include.iter().map(|folder| quoted(&folder.to_string_lossy()));
-    let flags =
-        source.flags.iter().flat_map(|flag| shlex::try_quote(flag)).map(|flag| quoted(&flag));
-    let lists = [
-        ("defines: {", defines.collect_vec(), '}'),
-        ("include: [", include.collect(), ']'),
-        ("flags: [", flags.collect(), ']'),
-    ];
-    for (open, items, close) in lists.into_iter().filter(|(_, items, _)| !items.is_empty()) {
-        text += &format!("{open}{}{close}\n", items.join(", "));
-    }
-    text + "tests:\n"
-}
-
-pub(super) fn test(label: &str, source: &Source, kernel: &Kernel, guess: Guess) -> String {
-    let [x, y] = guess.block;
-    let block = if y == 1 { x.to_string() } else { format!("[{x}, {y}]") };
-    let dynamic = if kernel.has_dynamic_lds {
-        format!(", dynamic_lds: {}", 16 * x * y)
-    } else {
-        String::new()
-    };
-    let mut lines = vec![
-        format!("  - name: {}", quoted(label)),
-        format!("source: {}", quoted(&source.path.to_string_lossy())),
-        format!("kernel: {}", quoted(&kernel.name)),
-        format!("launch: {{ grid: 1, block: {block}{dynamic} }}"),
-    ];
-    let args = (1..)
-        .zip(&kernel.signature.parameters)
-        .flat_map(|(number, each)| arguments(number, each, guess));
-    let args = args.map(|arg| format!("\n      - {{ {arg} }}")).join("");
-    lines.extend((!args.is_empty()).then(|| format!("args:{args}")));
-    lines.extend(kernel.lds.map(|bytes| {
-        format!("lds:\n      - {{ when: {{ lowering: vendor, opt: O2 }}, max: {bytes} }}")
-    }));
-    lines.join("\n    ") + "\n"
-}
-
-/// One argument for each of the parameter's fields.
-fn arguments(
-    number: usize,
-    Parameter { fields, usage, .. }: &Parameter,
-    guess: Guess,
-) -> Vec<String> {
-    let stem = if usage.name.is_empty() { format!("arg{number}") } else { usage.name.clone() };
-    let argument = |(position, (field, _)): (usize, &(Field, u64))| {
-        let name =
-            quoted(&if fields.len() == 1 { stem.clone() } else { format!("{stem}_{position}") });
-        let element = if *field == Field::Pointer {
-            usage.element.as_ref().unwrap_or(&Field::Int(4))
-        } else {
-            field
-        };
-        let (ty, is_float) = match element {
-            Field::Float(bytes) => (format!("f{}", 8 * bytes), true),
-            Field::BFloat => ("bf16".to_owned(), true),
-            Field::Int(bytes @ (2 | 4 | 8)) | Field::Untyped(bytes @ (2 | 4 | 8)) => {
-                (format!("i{}", 8 * bytes), false)
+/// The suite's file. The paths in `source` are as the suite is to give them.
+pub(super) fn text(
+    source: &Source,
+    targets: &[Target],
+    kernels: &[Kernel],
+    launches: &[Launch],
+) -> String {
+    let tests = kernels.iter().zip(launches).map(|(kernel, launch)| {
+        let test = match launch {
+            Launch::Clean { guess, unchecked } => launched(source, kernel, *guess, unchecked),
+            Launch::Faulty(guess, _) | Launch::Unsupported(guess, _) => {
+                launched(source, kernel, *guess, &[])
             }
-            _ => ("u8".to_owned(), false),
+            Launch::None => compiled(source, kernel),
         };
-        let contents = match (field, is_float) {
-            // Small integers are safe to use as indices.
-            (Field::Pointer, false) => format!("len: {ELEMENTS}, init: {{ random: [0, 15] }}"),
-            (Field::Pointer, true) => format!("len: {ELEMENTS}, init: random"),
-            (_, true) => "value: 0.5".to_owned(),
-            _ => format!("value: {}", if ty == "u8" { 1 } else { guess.count }),
-        };
-        let check = match element {
-            _ if *field != Field::Pointer || usage.is_read_only => "",
-            Field::Float(2) | Field::BFloat => ", expect: reference, tolerance: { ulp: 4 }",
-            Field::Float(_) => ", expect: reference, tolerance: { rel: 1e-4, abs: 1e-5 }",
-            _ => ", expect: reference",
-        };
-        format!("name: {name}, type: {ty}, {contents}{check}")
-    };
-    fields.iter().enumerate().map(argument).collect()
+        Test { lds: kernel.lds.map(lds_rule).into_iter().collect(), ..test }
+    });
+    let matrix = Matrix::new(targets, ["vendor", "full"], ["O0", "O2"]);
+    let suite = SuiteSpec { tests: tests.collect(), ..heading(source, matrix) };
+
+    let idle = kernels.iter().zip(launches).filter(|(_, launch)| matches!(launch, Launch::None));
+    let tests = idle.map(|(kernel, _)| launched(source, kernel, Guess::FALLBACK, &[])).collect();
+    let drafts = SuiteSpec { tests, ..SuiteSpec::default() }.to_yaml();
+    let drafts = drafts.lines().skip(1).map(|line| format!("# {line}\n")).join("");
+    let about_drafts = "\n# These launches store nothing. Put in sizes that do, and use them in place of the tests above.\n";
+    [
+        "# The launches and sizes are guesses, and `reference` is only what the unoptimised kernel gives:\n\
+         # put in your own, and the values that you know to be right.\n",
+        &suite.to_yaml(),
+        if drafts.is_empty() { "" } else { about_drafts },
+        &drafts,
+    ]
+    .concat()
 }
 
-/// `text` as a YAML string.
-fn quoted(text: &str) -> String {
-    let is_plain = text.starts_with(char::is_alphanumeric)
-        && text.chars().all(|c| c.is_alphanumeric() || "_./-".contains(c))
-        && !text.eq_ignore_ascii_case("null");
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', "''")) }
+/// Everything but the tests.
+pub(super) fn heading(source: &Source, matrix: Matrix) -> SuiteSpec {
+    let defines = source.defines.iter().map(|(name, value)| (name.clone(), spec::text(value)));
+    let include = source.include.iter().map(|folder| folder.display());
+    let flags = source.flags.iter().flat_map(|flag| shlex::try_quote(flag));
+    SuiteSpec {
+        defines: defines.collect(),
+        include: (!source.include.is_empty()).then(|| list(include)),
+        flags: (!source.flags.is_empty()).then(|| list(flags)),
+        ..SuiteSpec::new(matrix)
+    }
+}
+
+fn compiled(source: &Source, kernel: &Kernel) -> Test {
+    Test {
+        kernel: Some(spec::text(&kernel.name)),
+        ..Test::new(&kernel.label, source.path.display())
+    }
+}
+
+/// A test that checks each buffer which the kernel may write, but for the `unchecked`.
+pub(super) fn launched(
+    source: &Source,
+    kernel: &Kernel,
+    guess: Guess,
+    unchecked: &[String],
+) -> Test {
+    let block @ [x, y] = guess.block;
+    let launch = spec::Launch {
+        dynamic_lds: kernel.has_dynamic_lds.then(|| spec::text(16 * x * y)),
+        ..spec::Launch::new(&[1], &block[..if y == 1 { 1 } else { 2 }])
+    };
+    let args = arguments(kernel, guess).map(|arg| match &arg.name {
+        Some(name) if unchecked.contains(name) => Item { expect: None, tolerance: None, ..arg },
+        _ => arg,
+    });
+    args.fold(compiled(source, kernel).launch(&kernel.name, launch), Test::arg)
+}
+
+/// How many buffers the kernel may write.
+pub(super) fn outputs(kernel: &Kernel) -> usize {
+    arguments(kernel, Guess::FALLBACK).filter(|arg| arg.expect.is_some()).count()
+}
+
+fn lds_rule(bytes: u64) -> LdsRule {
+    let when =
+        [("lowering", "vendor"), ("opt", "O2")].map(|(axis, value)| (axis.to_owned(), one(value)));
+    LdsRule { when: when.into(), max: Some(spec::text(bytes)), ..LdsRule::default() }
+}
+
+/// One argument for each field of each parameter.
+fn arguments(kernel: &Kernel, guess: Guess) -> impl Iterator<Item = Item> {
+    (1..).zip(&kernel.signature.parameters).flat_map(move |(number, parameter)| {
+        let Parameter { fields, usage, .. } = parameter;
+        let stem = if usage.name.is_empty() { format!("arg{number}") } else { usage.name.clone() };
+        fields.iter().enumerate().map(move |(position, (field, _))| {
+            let name = if fields.len() == 1 { stem.clone() } else { format!("{stem}_{position}") };
+            match field {
+                Field::Pointer => buffer(
+                    name,
+                    usage.element.as_ref().unwrap_or(&Field::Int(4)),
+                    usage.is_read_only,
+                ),
+                _ => Item { name: Some(spec::text(name)), ..scalar(field, guess) },
+            }
+        })
+    })
+}
+
+fn scalar(field: &Field, guess: Guess) -> Item {
+    match type_of(field) {
+        (float, true) => Item::scalar(float, 0.5),
+        (byte, _) if byte == "u8" => Item::scalar(byte, 1),
+        (integer, _) => Item::scalar(integer, guess.count),
+    }
+}
+
+fn buffer(name: String, element: &Field, is_read_only: bool) -> Item {
+    let (ty, is_float) = type_of(element);
+    // Small integers are safe to use as indices.
+    let small = Origin { random: Some(list([0, 15])), file: None };
+    let input = Item::buffer(name, ty, ELEMENTS).init(if is_float {
+        one("random")
+    } else {
+        Shape::Map(small).into()
+    });
+    if is_read_only {
+        return input;
+    }
+    let some = |value: &str| Some(spec::text(value));
+    let tolerance = match element {
+        Field::Float(2) | Field::BFloat => {
+            Some(Tolerance { ulp: some("4"), ..Tolerance::default() })
+        }
+        Field::Float(_) => Some(Tolerance { rel: some("0.0001"), abs: some("0.00001"), ulp: None }),
+        _ => None,
+    };
+    Item { tolerance: tolerance.map(At::from), ..input.expect(one("reference")) }
+}
+
+/// The type's name in a suite, and whether it is a float.
+fn type_of(field: &Field) -> (String, bool) {
+    match field {
+        Field::Float(bytes) => (format!("f{}", 8 * bytes), true),
+        Field::BFloat => ("bf16".to_owned(), true),
+        Field::Int(bytes @ (2 | 4 | 8)) | Field::Untyped(bytes @ (2 | 4 | 8)) => {
+            (format!("i{}", 8 * bytes), false)
+        }
+        _ => ("u8".to_owned(), false),
+    }
 }

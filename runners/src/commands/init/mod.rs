@@ -2,5 +2,6 @@
 
 mod command;
 mod draft;
+mod search;
 
 pub(crate) use command::init;

@@ -1,0 +1,8 @@
+//! Keeping compilations from run to run, without ever changing a verdict.
+
+mod dependencies;
+mod reuse;
+mod store;
+
+pub(crate) use reuse::{Reuse, own_stamp};
+pub use store::Cache;

@@ -1,0 +1,204 @@
+//! The checks on a case's machine code: its LDS bytes and its instructions.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fs;
+
+use itertools::Itertools;
+use lowering::{Artifact, Language, LdsUsage, function_listing, source_name};
+use results::{CaseResult, Cause, Finding, Lds, LdsVariable, Stage};
+use wildmatch::WildMatch;
+
+use super::verdict::Findings;
+use crate::suite::{CodeRule, Facts, LdsRule, Variant};
+
+pub(super) struct Inspection<'a> {
+    variant: &'a Variant,
+    artifact: &'a Artifact,
+    /// The symbols of the kernels under test.
+    pub kernels: Vec<String>,
+    /// What the driver has said of each kernel, once a GPU has loaded it.
+    pub driver_lds: BTreeMap<String, u64>,
+}
+
+impl<'a> Inspection<'a> {
+    pub(super) fn new(variant: &'a Variant, artifact: &'a Artifact) -> Result<Self, Finding> {
+        let misfit = |why| Cause::Compile.because(why).at(Stage::FrontEnd);
+        match variant.kernels(&artifact.interface) {
+            Ok(kernels) if !kernels.is_empty() => {
+                Ok(Self { variant, artifact, kernels, driver_lds: BTreeMap::new() })
+            }
+            Ok(_) => Err(misfit("the module has no kernel".to_owned())),
+            Err(problem) => Err(misfit(problem.message)),
+        }
+    }
+
+    /// Fails if a launch needs more LDS than the target has, which no device should be left to find.
+    pub(super) fn fit_in_lds(&self) -> Result<(), Finding> {
+        let (target, limit) = (self.artifact.target, self.artifact.target.lds_limit());
+        self.kernels.iter().try_for_each(|kernel| match (self.bytes(kernel).unwrap_or(0), self.dynamic_bytes(kernel)) {
+            (fixed, dynamic) if fixed + dynamic > limit => {
+                Err(lds_failure(kernel, format!("needs {fixed} static and {dynamic} dynamic bytes of LDS, and {target} has {limit}")))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    /// Applies the rules that match, and records the LDS of the largest kernel.
+    pub(super) fn conclude(
+        &self,
+        facts: &Facts<'_>,
+        result: &mut CaseResult,
+        findings: &mut Findings,
+    ) {
+        let Some(largest) = self.kernels.iter().rev().max_by_key(|kernel| self.bytes(kernel))
+        else {
+            return;
+        };
+        result.lds = self.record(largest);
+        findings.certain.extend(self.kernels.iter().filter_map(|kernel| self.disagreement(kernel)));
+        for rule in self.variant.lds.iter().filter(|rule| rule.when.matches(facts)) {
+            let named = rule
+                .kernel
+                .as_ref()
+                .and_then(|(name, _)| self.artifact.interface.kernel(name).ok());
+            let kernel = named.map_or(largest, |signature| &signature.symbol);
+            match self.bytes(kernel) {
+                Some(bytes) => findings
+                    .certain
+                    .extend(broken_bound(rule, bytes).map(|why| lds_failure(kernel, why))),
+                None => {
+                    findings.skip = Some(
+                        "the `lds` rules need ptxas, which `scripts/setup` installs".to_owned(),
+                    )
+                }
+            }
+        }
+        for rule in self.variant.code.iter().filter(|rule| rule.when.matches(facts)) {
+            let Some(assembly) = self.assembly() else {
+                let why = "the `code` rules need assembly, and this case has only a code object";
+                findings.skip = Some(why.to_owned());
+                continue;
+            };
+            let broken = broken_code_rule(rule, &assembly);
+            findings.certain.extend(broken.map(|why| {
+                Cause::Code.because(format!("`{}` {why}", rule.function)).at(Stage::Inspection)
+            }));
+        }
+    }
+
+    fn assembly(&self) -> Option<Cow<'_, str>> {
+        match &self.variant.source {
+            source if source.language() == Ok(Language::Assembly) => {
+                fs::read_to_string(&source.path).ok().map(Cow::from)
+            }
+            _ => self.artifact.assembly.as_ref().map(Cow::from),
+        }
+    }
+
+    fn usage(&self, kernel: &str) -> LdsUsage {
+        self.artifact.lds.get(kernel).copied().unwrap_or(LdsUsage::UNKNOWN)
+    }
+
+    fn bytes(&self, kernel: &str) -> Option<u64> {
+        self.usage(kernel).reported.or_else(|| self.driver_lds.get(kernel).copied())
+    }
+
+    fn dynamic_bytes(&self, kernel: &str) -> u64 {
+        let steps = self.variant.program.steps.iter().filter(|step| step.dynamic_lds > 0);
+        let own = steps.filter(|step| {
+            self.artifact.interface.kernel(&step.kernel).is_ok_and(|found| found.symbol == kernel)
+        });
+        own.map(|step| step.dynamic_lds.into()).max().unwrap_or(0)
+    }
+
+    fn disagreement(&self, kernel: &str) -> Option<Finding> {
+        let LdsUsage { planned, reported, agrees } = self.usage(kernel);
+        let (reported, driver) = (reported?, self.driver_lds.get(kernel).copied());
+        let why = match driver.filter(|&driver| driver != reported) {
+            Some(driver) => format!(
+                "takes {reported} bytes of LDS by its machine code, but {driver} by the driver"
+            ),
+            None if agrees => return None,
+            None => format!(
+                "takes {reported} bytes of LDS, but the lowering planned {}",
+                planned.unwrap_or(0)
+            ),
+        };
+        Some(lds_failure(kernel, why))
+    }
+
+    fn record(&self, kernel: &str) -> Lds {
+        let LdsUsage { planned, reported, .. } = self.usage(kernel);
+        let variables = self
+            .artifact
+            .plan
+            .iter()
+            .filter_map(|plan| plan.get(kernel))
+            .flat_map(|plan| &plan.variables);
+        Lds {
+            planned,
+            reported,
+            driver: self.driver_lds.get(kernel).copied(),
+            occupancy: self.bytes(kernel).and_then(|bytes| {
+                self.artifact.target.workgroups_per_unit(bytes + self.dynamic_bytes(kernel))
+            }),
+            layout: variables
+                .map(|each| LdsVariable {
+                    name: each.name.clone(),
+                    offset: each.offset,
+                    size: each.size,
+                })
+                .collect(),
+        }
+    }
+}
+
+fn lds_failure(kernel: &str, why: String) -> Finding {
+    Cause::Lds.because(format!("`{}` {why}", source_name(kernel))).at(Stage::Inspection)
+}
+
+fn broken_bound(rule: &LdsRule, bytes: u64) -> Option<String> {
+    let wanted = match (*rule.allowed.start(), *rule.allowed.end()) {
+        _ if rule.allowed.contains(&bytes) => return None,
+        (least, most) if least == most => format!("exactly {least}"),
+        (least, _) if bytes < least => format!("at least {least}"),
+        (_, most) => format!("at most {most}"),
+    };
+    Some(format!("takes {bytes} bytes of LDS, and the suite wants {wanted}"))
+}
+
+fn broken_code_rule(rule: &CodeRule, assembly: &str) -> Option<String> {
+    let Some(listing) = function_listing(assembly, &rule.function) else {
+        return Some("is not in the machine code: it is misspelt, or was inlined".to_owned());
+    };
+    // A PTX instruction may start with a predicate.
+    let mnemonic = |line: &'_ str| {
+        line.split_whitespace().find(|word| !word.starts_with('@')).unwrap_or_default().to_owned()
+    };
+    let matching = |pattern: &str| {
+        let glob = WildMatch::new_case_insensitive(&format!("{pattern}*"));
+        listing.iter().find(|line| spellings(&mnemonic(line)).any(|it| glob.matches(&it)))
+    };
+    if let Some(missing) = rule.require.iter().find(|pattern| matching(pattern).is_none()) {
+        return Some(format!(
+            "has no `{missing}` instruction; it has {}",
+            listing.iter().map(|line| mnemonic(line)).unique().take(40).join(" ")
+        ));
+    }
+    let (pattern, line) =
+        rule.forbid.iter().find_map(|pattern| Some((pattern, matching(pattern)?)))?;
+    Some(format!(
+        "must have no `{pattern}` instruction, but has `{}`",
+        line.split_whitespace().join(" ")
+    ))
+}
+
+/// AMD renamed its LDS accesses in gfx11. A `forbid` of the other name would always hold.
+fn spellings(mnemonic: &str) -> impl Iterator<Item = String> {
+    let renamed = [("ds_read", "ds_load"), ("ds_write", "ds_store")].into_iter();
+    let others = renamed.flat_map(|(old, new)| [(old, new), (new, old)]);
+    let others =
+        others.filter_map(|(own, other)| Some(other.to_owned() + mnemonic.strip_prefix(own)?));
+    others.chain([mnemonic.to_owned()])
+}

@@ -1,0 +1,9 @@
+//! The workers' side of a run: everything that can crash or hang.
+
+mod buffers;
+mod compile;
+mod execute;
+mod recent;
+mod server;
+
+pub use server::Server;

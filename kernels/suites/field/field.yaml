@@ -167,7 +167,7 @@ tests:
     lds:
       - { when: { lowering: full }, max: 256 }
     xfail:
-      - { when: { lowering: vendor, opt: O2, device: cuda }, reason: "LLVM 22 marks the overwritten field global" }
+      - { when: { lowering: vendor, opt: O2, device: [ptx, cuda] }, reason: "LLVM 22 marks the overwritten field global" }
   - name: nv-byval-traps-copy
     source: nv_byval_traps.ll
     kernel: k_copy

@@ -10,6 +10,7 @@ mod matrix;
 mod memory;
 mod permute;
 mod polls;
+pub mod ptx;
 mod schedule;
 pub mod sim;
 

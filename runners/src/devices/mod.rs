@@ -4,10 +4,12 @@ mod cuda;
 mod emu;
 mod gpu;
 mod hip;
+mod ptx;
 mod sim;
 
 /// Every kind of device, in the order in which `auto` prefers them.
-pub(crate) static TYPES: &[device::DeviceType] = &[cuda::TYPE, hip::TYPE, emu::TYPE, sim::TYPE];
+pub(crate) static TYPES: &[device::DeviceType] =
+    &[cuda::TYPE, hip::TYPE, emu::TYPE, ptx::TYPE, sim::TYPE];
 
 /// The device of the reference runs.
 pub(crate) const REFERENCE: &str = sim::TYPE.name;

@@ -104,23 +104,6 @@ pub(crate) fn fma<F: Format>(a: u64, b: u64, c: u64) -> u64 {
     F::round(odd_fma::<F>(a, b, c))
 }
 
-/// `a × b + c` in single precision, rounded toward zero or else down.
-pub(crate) fn fma_directed(a: u64, b: u64, c: u64, toward_zero: bool) -> u64 {
-    const SIGN: u64 = 1 << 31;
-    // Only when rounding down is an exact cancellation negative, so that is found by negating.
-    let truth = if toward_zero {
-        odd_fma::<Single>(a, b, c)
-    } else {
-        -odd_fma::<Single>(a ^ SIGN, b, c ^ SIGN)
-    };
-    let (nearest, goes_up) = (truth as f32, toward_zero && truth < 0.0);
-    Single::encode(match f64::from(nearest).partial_cmp(&truth) {
-        Some(Ordering::Greater) if !goes_up => nearest.next_down(),
-        Some(Ordering::Less) if goes_up => nearest.next_up(),
-        _ => nearest,
-    })
-}
-
 /// `a × b + c` rounded to odd, for formats whose products are exact as doubles.
 #[inline]
 pub(super) fn odd_fma<F: Format>(a: u64, b: u64, c: u64) -> f64 {

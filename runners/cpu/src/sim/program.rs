@@ -147,7 +147,6 @@ pub(crate) enum Action {
     /// \[function's address\]
     Call(Signature),
     Return,
-    #[allow(dead_code)]
     Exit,
 
     /// \[vote\] `needs_fence` if it orders only what a release fence has published.
@@ -156,12 +155,10 @@ pub(crate) enum Action {
     },
     /// \[vote, number, threads\] One of NVIDIA's barriers; 0 threads are all of them. The lanes
     /// of a wave must meet at the same instruction if it `is_aligned`.
-    #[allow(dead_code)]
     NamedBarrier {
         waits: bool,
         is_aligned: bool,
     },
-    #[allow(dead_code)]
     Copies(Box<CopyStep>),
     /// \[members\] Waits for the lanes that any lane names.
     Converge {
@@ -220,7 +217,6 @@ impl Action {
 }
 
 /// A step in the life of asynchronous copies. Every access is to LDS.
-#[allow(dead_code)]
 pub(crate) enum CopyStep {
     /// \[address, bytes\] What has just been copied joins the queue's open group.
     Start(Access, Queue),
@@ -239,7 +235,6 @@ pub(crate) enum CopyStep {
 
 /// A thread's groups of copies.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[allow(dead_code)]
 pub(crate) enum Queue {
     /// Into LDS.
     Plain,

@@ -78,7 +78,7 @@ impl<'m> Decoder<'_, 'm> {
             ("dispatch.ptr", _) => object(LaunchObject::DispatchPacket),
             ("is.shared" | "is.private", _) => {
                 let [pointer] = self.scalars(intrinsic)?;
-                self.points_into(
+                self.emit.points_into(
                     pointer,
                     if name == "is.shared" { Reach::Lds } else { Reach::Stack },
                 )

@@ -3,7 +3,7 @@
 use lowering::ir::{Opcode, Space, Type};
 
 use super::decoder::Decoder;
-use super::emitter::Scalar;
+use super::emitter::{Emitter, Scalar};
 use super::float::{self, float_kind};
 use super::instruction::mnemonic;
 use super::shape::{Decoded, Unsupported, limbs};
@@ -14,6 +14,8 @@ use crate::sim::program::{Reach, slot};
 
 /// NVPTX's space of kernel parameters.
 const NVPTX_PARAM: Space = Space(101);
+/// The shared memory of a cluster, which here is always one block.
+pub(super) const NVPTX_CLUSTER: Space = Space(7);
 
 impl<'m> Decoder<'_, 'm> {
     pub(super) fn cast(
@@ -66,6 +68,7 @@ impl<'m> Decoder<'_, 'm> {
             Some(Space::GENERIC) => Ok(Reach::Flat),
             Some(Space::GLOBAL | Space::CONSTANT) => Ok(Reach::Global),
             Some(NVPTX_PARAM) if !self.is_amd() => Ok(Reach::Global),
+            Some(NVPTX_CLUSTER) if !self.is_amd() => Ok(Reach::Lds),
             Some(Space::LDS) => Ok(Reach::Lds),
             Some(Space::PRIVATE) => Ok(Reach::Stack),
             _ => Err(Unsupported(format!("a pointer of type `{pointer}`"))),
@@ -106,14 +109,16 @@ impl<'m> Decoder<'_, 'm> {
         let inputs = [flat, self.segment_null(width), Scalar::constant(ones(width), width)];
         self.emit.compute(narrow.giving(width).with(reach.aperture()), &inputs)
     }
+}
 
+impl Emitter {
     /// Whether a flat pointer points into that memory.
-    pub(super) fn points_into(&mut self, flat: Scalar, reach: Reach) -> Scalar {
+    pub(crate) fn points_into(&mut self, flat: Scalar, reach: Reach) -> Scalar {
         let test = formula!(|[flat, ..], aperture| match address::locate(flat).0 {
             region @ (Region::Lds | Region::Stack) =>
                 (region == address::locate(aperture).0).into(),
             _ => (aperture == 0).into(),
         });
-        self.emit.compute(test.giving(1).with(reach.aperture()), &[flat])
+        self.compute(test.giving(1).with(reach.aperture()), &[flat])
     }
 }

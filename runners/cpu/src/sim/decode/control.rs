@@ -361,12 +361,10 @@ impl<'m> Decoder<'_, 'm> {
         let is_blank = |line: &str| {
             line.is_empty() || line.starts_with("//") || (self.is_amd() && line.starts_with(';'))
         };
-        // Every `thread_block` of CUDA's asks for this address, and only tiles of several warps use it.
-        let has_wide_tiles = || {
-            call.module().functions().any(|it| it.name().contains("__multi_warp_thread_block_tile"))
-        };
-        let is_unused = text.contains("%reserved_smem_offset") && !has_wide_tiles();
-        if !is_unused && !text.lines().map(str::trim).all(is_blank) {
+        if !text.lines().map(str::trim).all(is_blank) {
+            if !self.is_amd() {
+                return self.inline_ptx(call, &text, &constraints);
+            }
             return Err(Unsupported(format!("the inline assembly `{}`", text.trim())));
         }
         let is_result =

@@ -8,6 +8,7 @@ use super::emitter::{Emitter, Scalar};
 use super::globals::Globals;
 use super::lds::Lds;
 use super::shape::{self, Decoded, Unsupported};
+use crate::ptx::translate::Names;
 use crate::sim::program::{Action, Row, Special};
 
 /// The deepest that constants may nest.
@@ -27,6 +28,8 @@ pub(super) struct Decoder<'a, 'm> {
     /// Functions that the code so far calls by name.
     pub callees: Vec<Function<'m>>,
     pub calls_indirectly: bool,
+    /// What the current function's inline PTX has declared.
+    pub ptx_names: Names,
     nesting: u32,
 }
 
@@ -42,6 +45,7 @@ impl<'a, 'm> Decoder<'a, 'm> {
             variable_rows: FxHashMap::default(),
             callees: Vec::new(),
             calls_indirectly: false,
+            ptx_names: Names::default(),
             nesting: 0,
         }
     }

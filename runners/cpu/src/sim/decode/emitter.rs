@@ -54,6 +54,19 @@ pub(crate) struct Draft {
     pub slot_name: Option<String>,
 }
 
+impl Draft {
+    pub(super) fn jump(target: u32, place: u32, block: u32) -> Self {
+        let op = Op { action: Action::Jump(target), out: Row::ZERO, inputs: [Row::ZERO; 4] };
+        Self { op, place, block, labels: Vec::new(), slot_name: None }
+    }
+}
+
+/// How far an emitter had got.
+pub(crate) struct Mark {
+    drafts: usize,
+    labels: Vec<u32>,
+}
+
 #[derive(Default)]
 pub(crate) struct Emitter {
     pub drafts: Vec<Draft>,
@@ -62,6 +75,7 @@ pub(crate) struct Emitter {
     pub place: u32,
     pub block: u32,
     pending_labels: Vec<u32>,
+    own_labels: u32,
     /// The program's constants other than 0, each with its index.
     pub constants: FxHashMap<u64, u32>,
     /// Where its operations came from, each with its index.
@@ -86,21 +100,40 @@ impl Emitter {
         self.pending_labels.push(label);
     }
 
+    /// These count down from the top, and those of the IR's blocks count up.
+    pub(crate) fn new_label(&mut self) -> u32 {
+        self.own_labels += 1;
+        u32::MAX - self.own_labels
+    }
+
+    /// The labels that have been bound since the last operation.
+    pub(super) fn take_labels(&mut self) -> Vec<u32> {
+        std::mem::take(&mut self.pending_labels)
+    }
+
+    pub(super) fn push(&mut self, mut draft: Draft) {
+        draft.labels.append(&mut self.pending_labels);
+        self.drafts.push(draft);
+    }
+
+    pub(crate) fn mark(&self) -> Mark {
+        Mark { drafts: self.drafts.len(), labels: self.pending_labels.clone() }
+    }
+
+    /// Forgets the operations since then.
+    pub(crate) fn rewind(&mut self, mark: Mark) {
+        self.drafts.truncate(mark.drafts);
+        self.pending_labels = mark.labels;
+    }
+
     /// An operation that writes `out`.
     pub(crate) fn emit_into(&mut self, out: Row, action: Action, inputs: &[Scalar]) {
         let mut rows = [Row::ZERO; 4];
         for (row, &input) in rows.iter_mut().zip(inputs) {
             *row = self.materialise(input);
         }
-        let (op, labels) =
-            (Op { action, out, inputs: rows }, std::mem::take(&mut self.pending_labels));
-        self.drafts.push(Draft {
-            op,
-            place: self.place,
-            block: self.block,
-            labels,
-            slot_name: None,
-        });
+        let (op, place, block) = (Op { action, out, inputs: rows }, self.place, self.block);
+        self.push(Draft { op, place, block, labels: Vec::new(), slot_name: None });
     }
 
     /// An operation without a result.

@@ -20,6 +20,7 @@ macro_rules! for_format {
         }
     };
 }
+pub(crate) use for_format;
 
 pub(crate) fn float_kind(ty: Type<'_>) -> Decoded<FloatKind> {
     match ty.kind() {

@@ -83,6 +83,7 @@ impl<'m> Linker<'_, 'm> {
         self.decoder.emit.locate(anywhere);
         self.decoder.emit.block = 0;
         self.decoder.values.clear();
+        self.decoder.ptx_names = Default::default();
         self.decoder.variable_rows.clear();
         let layout = Layout::new(function)?;
         let arguments = if function.is_kernel() {

@@ -15,7 +15,7 @@ use super::shape::{Decoded, Unsupported};
 const MAX_LOOP_DEPTH: u32 = 256;
 
 /// Blocks are numbered in the function's order, so the entry is 0.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Item {
     Block(u32),
     /// Goes back to the loop header with that number.

@@ -1,16 +1,14 @@
-//! The `llvm.nvvm` intrinsics.
+//! The `llvm.nvvm` intrinsics, each spelt as the PTX that the back end makes of it.
 
-use lowering::ir::{Opcode, SyncScope};
+use itertools::Itertools;
+use lowering::ir::{Call, FloatKind, Space, Type, TypeKind};
 
+use super::casts::NVPTX_CLUSTER;
 use super::decoder::Decoder;
 use super::emitter::Scalar;
-use super::integer::IntegerOp;
-use super::intrinsics::{Intrinsic, split_axis};
-use super::shape::Decoded;
-use crate::arith::float;
-use crate::arith::int::{self, ones, sign_extend};
-use crate::sim::formula::{Formula, formula};
-use crate::sim::program::{Action, InactiveLane, Order, Reach, Special};
+use super::inline_ptx::result_types;
+use super::intrinsics::Intrinsic;
+use super::shape::{self, Decoded};
 
 impl<'m> Decoder<'_, 'm> {
     pub(super) fn nvptx_intrinsic(
@@ -18,266 +16,255 @@ impl<'m> Decoder<'_, 'm> {
         name: &str,
         intrinsic: &Intrinsic<'m>,
     ) -> Decoded<Vec<Scalar>> {
-        let fence = |scope| Action::Fence(Order::new(true, true, scope));
-        let words: Vec<_> = name.split('.').filter(|&word| word != "aligned").collect();
-        match words[..] {
-            ["barrier", "cta", "sync", "all"] => {
-                self.emit.effect(Action::Barrier { needs_fence: false }, &[])
-            }
-            ["membar", "cta"] => self.emit.effect(fence(SyncScope::Workgroup), &[]),
-            ["membar", "gl" | "sys"] => self.emit.effect(fence(SyncScope::Device), &[]),
-            ["bar", "warp", "sync"] => {
-                let members: [_; 1] = self.scalars(intrinsic)?;
-                self.emit.effect(Action::Converge { orders_memory: true }, &members);
-            }
-            ["nanosleep"] => {}
-            ["barrier", "cta", "red", operation, "all"] => {
-                return self.voting_barrier(operation, intrinsic);
-            }
-            ["read", "ptx", "sreg", "clock" | "clock64" | "globaltimer"] => {
-                return Ok(self.clock(intrinsic.call.ty()));
-            }
-            ["read", "ptx", "sreg", ..] => {
-                return Ok(vec![self.register(&words[3..].join("."), intrinsic)?]);
-            }
-            ["activemask"] => return Ok(vec![self.active_lanes(32)]),
-            ["shfl" | "vote" | "match" | "redux", ..] if words.contains(&"sync") => {
-                return self.collective(&words, intrinsic);
-            }
-            ["isspacep", space @ ("shared" | "local" | "global")] => {
-                let [pointer] = self.scalars(intrinsic)?;
-                let reach = match space {
-                    "shared" => Reach::Lds,
-                    "local" => Reach::Stack,
-                    _ => Reach::Global,
-                };
-                return Ok(vec![self.points_into(pointer, reach)]);
-            }
-            _ => return self.nvptx_arithmetic(&words, intrinsic),
-        }
-        Ok(Vec::new())
+        let (call, words) = (intrinsic.call, name.split('.').collect_vec());
+        let spell = [
+            arithmetic,
+            conversion,
+            bit_operation,
+            collective,
+            synchronisation,
+            memory,
+            asynchronous,
+        ];
+        let text = spell.iter().find_map(|spell| spell(&words, call));
+        self.intrinsic_as_ptx(call, &(text.ok_or_else(|| intrinsic.unsupported())? + ";"))
     }
+}
 
-    fn register(&mut self, name: &str, intrinsic: &Intrinsic<'m>) -> Decoded<Scalar> {
-        let mask = match (name, split_axis(name)) {
-            (_, Some(("tid", axis))) => return Ok(self.special(Special::Thread(axis))),
-            (_, Some(("ctaid", axis))) => return Ok(self.special(Special::Workgroup(axis))),
-            (_, Some(("ntid", axis))) => return Ok(self.special(Special::BlockSize(axis))),
-            (_, Some(("nctaid", axis))) => return Ok(self.special(Special::GridSize(axis))),
-            ("laneid", _) => return Ok(self.special(Special::Lane)),
-            ("warpid", _) => return Ok(self.special(Special::Wave)),
-            ("dynamic_smem_size", _) => return Ok(self.special(Special::DynamicLds)),
-            ("warpsize", _) => return Ok(Scalar::constant(32, 32)),
-            ("lanemask.eq", _) => formula!(|[lane, ..], _| int::shl(1, lane, 32)),
-            ("lanemask.lt", _) => formula!(|[lane, ..], _| ones(lane as u32)),
-            ("lanemask.le", _) => formula!(|[lane, ..], _| ones(lane as u32 + 1)),
-            ("lanemask.ge", _) => formula!(|[lane, ..], _| int::shl(u64::MAX, lane, 32)),
-            ("lanemask.gt", _) => formula!(|[lane, ..], _| int::shl(u64::MAX, lane + 1, 32)),
-            _ => return Err(intrinsic.unsupported()),
-        };
-        let lane = self.special(Special::Lane);
-        Ok(self.emit.compute(mask.giving(32), &[lane]))
+/// The arguments from the one at `first` on.
+fn arguments(call: Call<'_>, first: usize) -> impl Iterator<Item = String> {
+    (first..call.arguments().len()).map(|at| format!("a{at}"))
+}
+
+/// An instruction that takes the result and the arguments in their order.
+fn in_order(opcode: &str, call: Call<'_>) -> String {
+    let result = result_types(call).into_iter().map(|_| "r0".to_owned());
+    format!("{opcode} {}", result.chain(arguments(call, 0)).join(", "))
+}
+
+/// An opcode with these modifiers.
+fn modified(opcode: &str, modifiers: &[&str]) -> String {
+    [opcode].iter().chain(modifiers).join(".")
+}
+
+/// The name of a type, in which integers start with `letter`.
+fn type_name(ty: Type<'_>, letter: &str) -> String {
+    let (element, count) = shape::elements(ty);
+    let letter = match element.kind() {
+        TypeKind::Float(FloatKind::BFloat) => "bf",
+        TypeKind::Float(_) => "f",
+        _ => letter,
+    };
+    format!("{letter}{}{}", element.bits(), if count == 2 { "x2" } else { "" })
+}
+
+/// The state space of an argument that is a pointer, with its dot.
+fn space(call: Call<'_>, at: usize) -> &'static str {
+    match call.arguments().nth(at).and_then(|argument| argument.ty().space()) {
+        Some(Space::GLOBAL) => ".global",
+        Some(Space::LDS | NVPTX_CLUSTER) => ".shared",
+        _ => "",
     }
+}
 
-    fn voting_barrier(
-        &mut self,
-        operation: &str,
-        intrinsic: &Intrinsic<'m>,
-    ) -> Decoded<Vec<Scalar>> {
-        let [_, vote] = self.scalars(intrinsic)?;
-        let counted = if operation == "and" { self.emit.not(vote) } else { vote };
-        self.emit.effect(Action::Barrier { needs_fence: false }, &[counted]);
-        let count = self.special(Special::BarrierVotes);
-        Ok(vec![if operation == "popc" {
-            count
-        } else {
-            self.emit.equality(count, Scalar::constant(0, 32), operation == "and")
-        }])
-    }
+fn arithmetic(words: &[&str], call: Call<'_>) -> Option<String> {
+    let (&name, rest) = words.split_first()?;
+    let is_type =
+        |word: &str| matches!(word, "f" | "d") || lowering::ptx::Type::named(word).is_some();
+    let modifiers = rest.iter().filter(|word| !is_type(word));
+    let modifiers = modifiers.map(|&word| if word == "nan" { "NaN" } else { word }).collect_vec();
+    let (opcode, types) = match name {
+        "add" | "mul" | "fma" | "div" | "rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "ex2"
+        | "lg2" | "neg" => (name, 1),
+        "fmin" | "fmax" | "fabs" => (&name[1..], 1),
+        "floor" => ("cvt.rmi", 2),
+        "ceil" => ("cvt.rpi", 2),
+        "trunc" => ("cvt.rzi", 2),
+        "round" => ("cvt.rni", 2),
+        "saturate" => ("cvt.sat", 2),
+        _ => return None,
+    };
+    let types = format!(".{}", type_name(call.ty(), "b")).repeat(types);
+    Some(in_order(&(modified(opcode, &modifiers) + &types), call))
+}
 
-    /// The operations whose first argument names the lanes that take part; for `redux`, the last.
-    fn collective(&mut self, words: &[&str], intrinsic: &Intrinsic<'m>) -> Decoded<Vec<Scalar>> {
-        let [first, second] = self.scalars(intrinsic)?;
-        let (members, value) = if words[0] == "redux" { (second, first) } else { (first, second) };
-        self.emit.effect(Action::Converge { orders_memory: false }, &[members]);
-        Ok(match *words {
-            ["shfl", _, mode, ty] => {
-                let ([_, _, by, bounds], lane) =
-                    (self.scalars(intrinsic)?, self.special(Special::Lane));
-                let mode = SHUFFLE_MODES
-                    .iter()
-                    .position(|&known| known == mode)
-                    .ok_or_else(|| intrinsic.unsupported())? as u64;
-                let source =
-                    formula!(|[lane, by, bounds, _], mode| shuffle_source(mode, lane, by, bounds)
-                        .unwrap_or(lane));
-                let source = self.emit.compute(source.giving(32).with(mode), &[lane, by, bounds]);
-                let mut result = vec![self.emit.produce(
-                    Action::ReadLane { width: 32, inactive: InactiveLane::Undefined },
-                    &[value, source],
-                    32,
-                )];
-                if ty.ends_with('p') {
-                    let in_range = formula!(|[lane, by, bounds, _], mode| shuffle_source(
-                        mode, lane, by, bounds
-                    )
-                    .is_some()
-                    .into());
-                    result.push(
-                        self.emit.compute(in_range.giving(1).with(mode), &[lane, by, bounds]),
-                    );
-                }
-                result
-            }
-            ["vote", mode, _] => {
-                let against = self.emit.not(value);
-                let [ayes, noes] = [value, against].map(|vote| {
-                    let votes = self.ballot(vote, 32);
-                    self.emit.and(votes, members)
-                });
-                let (nobody, everybody) = (self.emit.is_zero(ayes), self.emit.is_zero(noes));
-                vec![match mode {
-                    "all" => everybody,
-                    "any" => self.emit.not(nobody),
-                    "uni" => self.emit.or(nobody, everybody),
-                    _ => ayes,
-                }]
-            }
-            ["match", "any", ..] => vec![self.emit.produce(Action::Match, &[value, members], 32)],
-            ["match", "all", ..] => {
-                let (alike, active) = (
-                    self.emit.produce(Action::Match, &[value, members], 32),
-                    self.active_lanes(32),
-                );
-                let present = self.emit.and(active, members);
-                let all = self.emit.equality(alike, present, true);
-                vec![self.emit.select(all, members, Scalar::constant(0, 32)), all]
-            }
-            ["redux", _, operation] => {
-                let name = if matches!(operation, "min" | "max") {
-                    &format!("s{operation}")
-                } else {
-                    operation
-                };
-                let combine =
-                    IntegerOp::named(name).ok_or_else(|| intrinsic.unsupported())?.narrow(32);
-                vec![self.emit.produce(Action::Reduce(combine), &[value, members], 32)]
-            }
-            _ => return Err(intrinsic.unsupported()),
+fn conversion(words: &[&str], call: Call<'_>) -> Option<String> {
+    let (from, to, modifiers) = match *words {
+        ["d2i", "lo"] => return Some("mov.b64 {r0, _}, a0".to_owned()),
+        ["d2i", "hi"] => return Some("mov.b64 {_, r0}, a0".to_owned()),
+        ["lohi", "i2d"] => return Some("mov.b64 r0, {a0, a1}".to_owned()),
+        [from, "to", to, ref rest @ ..] => (from, to, rest),
+        [name, ref rest @ ..] => name.split_once('2').map(|(from, to)| (from, to, rest))?,
+        [] => return None,
+    };
+    fn spelt(name: &str) -> Option<&str> {
+        Some(match name {
+            "f" | "ff" => "f32",
+            "d" => "f64",
+            "h" => "f16",
+            "i" => "s32",
+            "ui" => "u32",
+            "ll" => "s64",
+            "ull" => "u64",
+            _ if name.ends_with("x2") || ["f16", "bf16", "tf32"].contains(&name) => name,
+            _ => return None,
         })
     }
-
-    /// Approximate functions are computed exactly. Other rounding modes and `ftz` have no match here,
-    /// except for the few that NVIDIA's maths library is built on.
-    fn nvptx_arithmetic(
-        &mut self,
-        words: &[&str],
-        intrinsic: &Intrinsic<'m>,
-    ) -> Decoded<Vec<Scalar>> {
-        let width = intrinsic.call.ty().bits() as u32;
-        let function = match *words {
-            [
-                name @ ("sqrt" | "rcp" | "fma" | "floor" | "ceil" | "trunc" | "fabs"),
-                ref rest @ ..,
-            ] if is_plain(rest) => name,
-            [name @ ("sqrt" | "rcp" | "rsqrt" | "sin" | "cos" | "tanh"), "approx", ..] => name,
-            ["round", ref rest @ ..] if is_plain(rest) => "roundeven",
-            ["ex2", "approx", ..] => "exp2",
-            ["lg2", "approx", ..] => "log2",
-            ["div", "approx" | "full", ..] | ["div", "rn", "f" | "d"] => "fdiv",
-            ["add", "rn", "f" | "d"] => "fadd",
-            ["mul", "rn", "f" | "d"] => "fmul",
-            ["fmin", "f" | "d"] => "minnum",
-            ["fmax", "f" | "d"] => "maxnum",
-            [
-                conversion
-                @ ("f2i" | "f2ui" | "f2ll" | "f2ull" | "d2i" | "d2ui" | "d2ll" | "d2ull"),
-                mode @ ("rn" | "rz" | "rm" | "rp"),
-            ] => {
-                let rounding = match mode {
-                    "rn" => "roundeven",
-                    "rm" => "floor",
-                    "rp" => "ceil",
-                    _ => "trunc",
-                };
-                let whole = self.as_float_function(rounding, intrinsic)?;
-                let opcode = if conversion.contains('u') { Opcode::FPToUI } else { Opcode::FPToSI };
-                return self.cast(opcode, &whole, intrinsic.operand_type()?, intrinsic.call.ty());
-            }
-            _ => {
-                let formula = word_formula(words).ok_or_else(|| intrinsic.unsupported())?;
-                let inputs = intrinsic
-                    .arguments
-                    .iter()
-                    .map(|&argument| self.scalar(argument))
-                    .collect::<Decoded<Vec<_>>>()?;
-                return Ok(vec![self.emit.compute(formula.giving(width), &inputs)]);
-            }
-        };
-        self.as_float_function(function, intrinsic)
-    }
+    let (from, to) = (spelt(from)?, spelt(to)?);
+    let (rounding, modifiers) = modifiers.split_first()?;
+    let whole = if to.starts_with(['s', 'u']) { "i" } else { "" };
+    // Only the names of conversions to 8-bit floats leave this out.
+    let finite =
+        if to.starts_with('e') && !modifiers.contains(&"satfinite") { ".satfinite" } else { "" };
+    let opcode = modified(&format!("cvt.{rounding}{whole}{finite}"), modifiers);
+    Some(in_order(&format!("{opcode}.{to}.{from}"), call))
 }
 
-/// Whether an intrinsic's modifiers ask for nothing but IEEE's default behaviour.
-fn is_plain(modifiers: &[&str]) -> bool {
-    modifiers.iter().all(|modifier| matches!(*modifier, "rn" | "f" | "d"))
-}
-
-const SHUFFLE_MODES: [&str; 4] = ["up", "down", "bfly", "idx"];
-
-/// The lane that `shfl.sync` reads, if that is in range. `bounds` packs a segment mask and a clamp.
-fn shuffle_source(mode: u64, lane: u64, by: u64, bounds: u64) -> Option<u64> {
-    let (by, segment) = (by & 31, (bounds >> 8) & 31);
-    let limit = (lane & segment) | (bounds & 31 & !segment);
-    let source = match mode {
-        0 => return lane.checked_sub(by).filter(|&source| source >= limit),
-        1 => lane + by,
-        2 => lane ^ by,
-        _ => (lane & segment) | (by & !segment),
+fn bit_operation(words: &[&str], call: Call<'_>) -> Option<String> {
+    let first = || call.arguments().next().map(|argument| argument.ty());
+    let typed =
+        |suffix: &str| Some(type_name(first()?, if suffix.starts_with('u') { "u" } else { "s" }));
+    let opcode = match *words {
+        ["mulhi", suffix] => format!("mul.hi.{}", typed(suffix)?),
+        ["mul24", suffix] => format!("mul24.lo.{}", typed(suffix)?),
+        ["sad", suffix] => format!("sad.{}", typed(suffix)?),
+        ["flo", sign] => {
+            let from_top =
+                if call.arguments().nth(1)?.as_unsigned()? == 0 { "" } else { ".shiftamt" };
+            return Some(format!("bfind{from_top}.{} r0, a0", typed(sign)?));
+        }
+        ["prmt", "rc8" | "rc16" | "ecl" | "ecr"] => {
+            return Some(format!("prmt.b32.{} r0, a0, 0, a1", words[1]));
+        }
+        ["prmt", ref mode @ ..] => modified("prmt.b32", mode),
+        ["fns"] => "fns.b32".to_owned(),
+        ["bmsk", mode] => format!("bmsk.{mode}.b32"),
+        ["sext", mode] => format!("szext.{mode}.s32"),
+        ["zext", mode] => format!("szext.{mode}.u32"),
+        [name @ ("fshl" | "fshr"), "clamp"] => {
+            return Some(format!("shf.{}.clamp.b32 r0, a1, a0, a2", &name[3..]));
+        }
+        ["idp4a", a, b] => format!("dp4a.{a}32.{b}32"),
+        ["idp2a", a, b] => {
+            let half = if call.arguments().nth(2)?.as_unsigned()? == 0 { "lo" } else { "hi" };
+            return Some(format!("dp2a.{half}.{a}32.{b}32 r0, a0, a1, a3"));
+        }
+        ["move", _] | ["internal", "addrspace", "wrap"] => format!("mov.b{}", call.ty().bits()),
+        ["read", "ptx", "sreg", ref register @ ..] => {
+            let name = match register {
+                ["warpsize"] => "WARP_SZ".to_owned(),
+                [_, "x" | "y" | "z" | "w"] => format!("%{}", register.join(".")),
+                _ => format!("%{}", register.join("_")),
+            };
+            return Some(format!("mov.b{} r0, {name}", call.ty().bits()));
+        }
+        _ => return None,
     };
-    (source <= limit).then_some(source)
+    Some(in_order(&opcode, call))
 }
 
-fn saturate(value: f32) -> f32 {
-    if value > 0.0 { value.min(1.0) } else { 0.0 }
+/// Most of these take the members first, and PTX takes them last.
+fn collective(words: &[&str], call: Call<'_>) -> Option<String> {
+    let opcode = match *words {
+        ["activemask"] => return Some(in_order("activemask.b32", call)),
+        ["redux", "sync", operation] => {
+            let (operation, ty) =
+                operation.strip_prefix('u').map_or((operation, "s32"), |it| (it, "u32"));
+            return Some(in_order(&format!("redux.sync.{operation}.{ty}"), call));
+        }
+        ["shfl", ref modifiers @ .., _] => modified("shfl", modifiers) + ".b32",
+        ["vote", "ballot", ..] => words.join(".") + ".b32",
+        ["vote", ..] => words.join(".") + ".pred",
+        ["match", mode, "sync", ty] => {
+            format!("match.{mode}.sync.b{}", ty.trim_matches(['i', 'p']))
+        }
+        ["elect", "sync"] => words.join("."),
+        _ => return None,
+    };
+    let results = if result_types(call).len() == 2 { "r0|r1" } else { "r0" };
+    let members = words.contains(&"sync").then(|| "a0".to_owned());
+    let mut inputs = arguments(call, members.iter().len()).chain(members);
+    Some(format!("{opcode} {results}, {}", inputs.join(", ")))
 }
 
-fn word_formula(words: &[&str]) -> Option<Formula> {
-    fn permute_bytes(both: u64, selectors: u64) -> u64 {
-        let byte = |at: u64| {
-            let (selector, byte) =
-                (selectors >> (4 * at), both >> (8 * ((selectors >> (4 * at)) & 7)));
-            (if selector & 8 == 0 { byte & 0xff } else { int::ashr(byte & 0xff, 7, 8) }) << (8 * at)
-        };
-        (0..4).map(byte).sum()
-    }
+fn synchronisation(words: &[&str], call: Call<'_>) -> Option<String> {
+    let opcode = match *words {
+        ["barrier", "cta", "red", tally, ref aligned @ .., _] => {
+            let ty = if tally == "popc" { "u32" } else { "pred" };
+            modified(&format!("barrier.red.{tally}.{ty}"), aligned)
+        }
+        ["barrier", "cta", ref modifiers @ .., _] => modified("barrier", modifiers),
+        ["bar", "warp", "sync"]
+        | ["membar", _]
+        | ["fence", "proxy" | "mbarrier_init" | "sc", ..]
+        | ["exit"] => words.join("."),
+        [
+            "nanosleep" | "griddepcontrol" | "setmaxnreg" | "applypriority" | "prefetch"
+            | "prefetchu",
+            ..,
+        ] => words[0].to_owned(),
+        _ => return None,
+    };
+    Some(in_order(&opcode, call))
+}
+
+fn memory(words: &[&str], call: Call<'_>) -> Option<String> {
     Some(match *words {
-        ["mulhi", "s" | "i" | "ll"] => {
-            formula!(|[a, b, ..], width| int::smul_high(a, b, width as u32))
+        ["isspacep", name, ..] => format!("isspacep.{name} r0, a0"),
+        ["ldu", "global", _] => format!("ldu{}.b{} r0, [a0]", space(call, 0), call.ty().bits()),
+        // The back end takes the signed minimum and maximum, whatever the source's type was.
+        ["atomic", operation, "gen", _, scope] => {
+            let (space, ty) = (space(call, 0), type_name(call.ty(), "s"));
+            format!(
+                "atom.{scope}{space}.{operation}.{ty} r0, [a0], {}",
+                arguments(call, 1).join(", ")
+            )
         }
-        ["mulhi", _] => formula!(|[a, b, ..], width| int::umul_high(a, b, width as u32)),
-        ["mul24", "ui"] => {
-            formula!(|[a, b, ..], _| int::mul(a & ones::<u64>(24), b & ones::<u64>(24), 32))
+        _ => return None,
+    })
+}
+
+fn asynchronous(words: &[&str], call: Call<'_>) -> Option<String> {
+    let listed =
+        |first: &str, from| [first.to_owned()].into_iter().chain(arguments(call, from)).join(", ");
+    let (space, is_at) = (space(call, 0), |word| words.contains(&word));
+    Some(match *words {
+        ["cp", "async", level @ ("ca" | "cg"), "shared", "global", size, ..] => {
+            listed(&format!("cp.async.{level}.shared.global [a0], [a1], {size}"), 2)
         }
-        ["mul24", "i"] => formula!(|[a, b, ..], _| int::mul(
-            sign_extend(a & ones::<u64>(24), 24),
-            sign_extend(b & ones::<u64>(24), 24),
-            32
-        )),
-        ["prmt"] => {
-            formula!(|[low, high, selectors, _], _| permute_bytes(high << 32 | low, selectors))
+        ["cp", "async", "mbarrier", "arrive", ..] => {
+            format!(
+                "cp.async.mbarrier.arrive{}{space}.b64 [a0]",
+                if is_at("noinc") { ".noinc" } else { "" }
+            )
         }
-        ["saturate", "f"] => {
-            formula!(|[a, ..], _| saturate(f32::from_bits(a as u32)).to_bits().into())
+        ["cp", "async", "bulk", "global", "to", "shared", _] => {
+            // The cluster's form has a flag for multicasts, before that for a cache policy.
+            let multicast = call.arguments().nth(6).filter(|_| is_at("cluster"));
+            multicast.is_none_or(|flag| flag.as_unsigned() == Some(0)).then_some(())?;
+            "cp.async.bulk.shared.global.mbarrier::complete_tx::bytes [a0], [a2], a3, [a1]"
+                .to_owned()
         }
-        ["fma", "rm", "f"] => formula!(|[a, b, c, _], _| float::fma_directed(a, b, c, false)),
-        ["fma", "rz", "f"] => formula!(|[a, b, c, _], _| float::fma_directed(a, b, c, true)),
-        ["add", "rz", "f"] => {
-            formula!(|[a, b, ..], _| float::fma_directed(a, 1f32.to_bits().into(), b, true))
+        ["cp", "async", "bulk", "shared", "cta", "to", "global"] => {
+            "cp.async.bulk.global.shared.bulk_group [a0], [a1], a2".to_owned()
         }
-        ["d2i", "hi"] => formula!(|[a, ..], _| a >> 32),
-        ["d2i", "lo"] => formula!(|[a, ..], _| a & ones::<u64>(32)),
-        ["lohi", "i2d"] => formula!(|[low, high, ..], _| high << 32 | low),
+        ["cp", "async", ..] if is_at("commit") || is_at("wait") || is_at("prefetch") => {
+            in_order(&words.join(".").replace(".group", "_group").replace(".all", "_all"), call)
+        }
+        ["mbarrier", "pending", "count"] => in_order("mbarrier.pending_count.b64", call),
+        ["mbarrier", ..] => {
+            let kept = words.iter().take_while(|&&word| word != "space");
+            let opcode = kept.filter(|word| !["scope", "shared", "tl"].contains(word)).join(".");
+            let opcode = ["drop", "tx", "wait"]
+                .iter()
+                .fold(opcode, |all, it| all.replace(&format!(".{it}"), &format!("_{it}")));
+            let result = match result_types(call).len() {
+                0 if words[1] == "arrive" => "_, ",
+                0 => "",
+                _ => "r0, ",
+            };
+            listed(&format!("{opcode}{space}.b64 {result}[a0]"), 1)
+        }
         _ => return None,
     })
 }

@@ -82,7 +82,6 @@ impl Slots {
     }
 
     /// The address of the memory through which the tiles of CUDA's cooperative groups talk.
-    #[allow(dead_code)]
     pub(crate) fn reserved(&mut self) -> Decoded<u64> {
         if let Some(index) = self.variables.iter().position(|variable| variable.starts_zeroed) {
             return Ok(slot::start(index));

@@ -62,6 +62,7 @@ pub use toolchain::{
     Memo, Overrides, PtxFunctions, Source, Tool, Toolchain, code_objects, function_listing,
     kernel_metadata, rocm_folders,
 };
+pub use toolchain::{Unit, embedded_ir, offload_bundle};
 pub use usage::Usage;
 
 /// The same cases on every run, so that CI cannot fail by chance.

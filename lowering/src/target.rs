@@ -195,6 +195,11 @@ impl Target {
         self.family.per_workgroup * KIB
     }
 
+    /// The LDS in a compute unit.
+    pub fn lds_per_unit(self) -> u64 {
+        self.family.per_unit * KIB
+    }
+
     /// The most LDS that a kernel can declare.
     pub fn static_lds_limit(self) -> u64 {
         match self.vendor() {

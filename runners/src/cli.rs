@@ -10,7 +10,9 @@ use itertools::Itertools;
 use lowering::{Lowering, OptLevel, Target};
 use results::Shard;
 
-use crate::commands::{CompareArguments, FuzzArguments, ReportArguments, Reports};
+use crate::commands::{
+    CcArguments, CompareArguments, ExecArguments, FuzzArguments, ReportArguments, Reports,
+};
 use crate::devices;
 use crate::session::Environment;
 
@@ -41,6 +43,10 @@ pub(crate) enum Command {
     Lower(LowerArguments),
     /// Show each kernel's LDS layout and occupancy, for several lowerings side by side
     Lds(LdsArguments),
+    /// Compile and link a HIP or CUDA program under a lowering, as a compiler for make and CMake
+    Cc(CcArguments),
+    /// Run a HIP or CUDA program on the CPU, and check its kernels, copies and streams
+    Exec(ExecArguments),
     /// Run random programs under every lowering, and reduce those that fail to suites
     Fuzz(FuzzArguments),
     /// List what changed between two runs or two toolchains, and exit with 1 on a regression

@@ -18,6 +18,8 @@ pub(crate) enum Exit {
     /// The command line, a suite or the environment is at fault.
     Unusable(miette::Report),
     Interrupted,
+    /// The program that `exec` ran has ended with this status.
+    Program(u8),
 }
 
 impl Exit {
@@ -68,6 +70,7 @@ pub(crate) fn exit_code(outcome: Outcome) -> ExitCode {
             2
         }
         Err(Exit::Interrupted) => 130,
+        Err(Exit::Program(status)) => status,
     })
 }
 

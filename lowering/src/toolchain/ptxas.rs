@@ -14,7 +14,7 @@ const UNKNOWN_ARCHITECTURE: &str = "is not defined for option 'gpu-name'";
 
 /// The oldest GPU that `ptxas` 13 knows. PTX for an older one is assembled for this, which gives
 /// its shared memory. That GPU's own driver refuses the cubin, and compiles the PTX.
-const OLDEST: u32 = 75;
+pub(super) const OLDEST: u32 = 75;
 
 impl Toolchain {
     /// The cubin, and the bytes of shared memory that `ptxas -v` reports for each kernel.

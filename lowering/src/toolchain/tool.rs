@@ -106,7 +106,14 @@ impl Toolchain {
         tool: Tool,
         arguments: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Result<Output, Error> {
-        let path = self.path(tool)?;
+        Self::run_program(self.path(tool)?, arguments)
+    }
+
+    /// Like [`Self::run`], for a program that comes with a tool.
+    pub(super) fn run_program(
+        path: &Path,
+        arguments: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<Output, Error> {
         let output = arguments(Command::new(path).stdin(Stdio::null()))
             .output()
             .map_err(|why| Error::Toolchain(format!("cannot run {}: {why}", path.display())))?;
@@ -118,7 +125,9 @@ impl Toolchain {
                 Err(Error::Refused(said()))
             }
             _ => {
-                Err(Error::Crashed(format!("{} died ({})\n{}", tool.name(), output.status, said())))
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                let name = name.trim_end_matches(|last: char| last == '-' || last.is_numeric());
+                Err(Error::Crashed(format!("{name} died ({})\n{}", output.status, said())))
             }
         }
     }

@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::Parser;
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches};
 
-use super::{compare, completions, devices, fuzz, init, lds, list, lower, report, run};
+use super::{cc, compare, completions, devices, exec, fuzz, init, lds, list, lower, report, run};
 use crate::cli::{Cli, Command};
 use crate::outcome::{Exit, exit_code};
 use crate::session::{Environment, Session};
@@ -13,7 +14,9 @@ use crate::session::{Environment, Session};
 /// Does what this process's arguments say: all that the `wavecheck` binary does.
 pub fn command_line() -> ExitCode {
     crate::serve_if_worker();
-    let Cli { command, run, environment } = Cli::parse();
+    let matches = Cli::command().get_matches();
+    let Cli { command, run, environment } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     exit_code(match command {
         None => run::run(&run, &environment),
         Some(Command::Init(arguments)) => init::init(&arguments, &environment),
@@ -22,6 +25,11 @@ pub fn command_line() -> ExitCode {
         Some(Command::Devices) => devices::devices(&environment),
         Some(Command::Lower(arguments)) => lower::lower(&arguments, &environment),
         Some(Command::Lds(arguments)) => lds::lds(&arguments, &environment),
+        Some(Command::Cc(arguments)) => cc::cc(&arguments, &environment),
+        Some(Command::Exec(arguments)) => {
+            let is_given = matches.value_source("timeout") == Some(ValueSource::CommandLine);
+            exec::exec(&arguments, &environment, is_given.then_some(environment.timeout))
+        }
         Some(Command::Fuzz(arguments)) => fuzz::fuzz(&arguments, &environment),
         Some(Command::Compare(arguments)) => compare::compare(&arguments),
         Some(Command::Report(arguments)) => report::report(&arguments),

@@ -1,9 +1,11 @@
 //! The commands, a file each, and what they share.
 
+mod cc;
 mod compare;
 mod completions;
 mod devices;
 mod dispatch;
+mod exec;
 mod file;
 mod fuzz;
 mod init;
@@ -16,9 +18,11 @@ mod reports;
 mod resume;
 mod run;
 
+pub(crate) use cc::CcArguments;
 pub(crate) use compare::CompareArguments;
 pub use dispatch::command_line;
 use dispatch::start_session;
+pub(crate) use exec::ExecArguments;
 pub(crate) use fuzz::FuzzArguments;
 pub(crate) use report::ReportArguments;
 pub(crate) use reports::Reports;

@@ -63,7 +63,7 @@ impl Gpu {
 
     pub(crate) fn allocate(&mut self, bytes: usize) -> Checked<u64> {
         let address = self.machine.allocate(bytes).or(Err(Error::OutOfMemory))?;
-        self.machine.fill(address, bytes as u64, 0xba).or(Err(Error::OutOfMemory))?;
+        self.machine.fill(address, bytes as u64, &[0xba]).or(Err(Error::OutOfMemory))?;
         Ok(address)
     }
 

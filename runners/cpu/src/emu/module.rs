@@ -5,16 +5,16 @@ use std::sync::Arc;
 
 use device::{Code, Launch};
 use lowering::{KernelMetadata, kernel_metadata};
-use results::{Cause, Finding};
+use results::{Cause, Finding, Place};
 
 use super::atomicity::Intent;
 use super::descriptor::Descriptor;
 use super::dispatch::{Dispatch, Kernel};
 use super::image::{Image, malformed};
 use super::isa::Isa;
-use super::program::Program;
+use super::program::{self, Program};
 use super::workgroup::Workgroup;
-use crate::check::Interrupt;
+use crate::check::{Interrupt, Site};
 use crate::machine::dispatch::{LaunchObject, Packet, hidden_argument, queue};
 use crate::machine::{self, Attempt, Engine, KernelInfo, Loader, Memory};
 use crate::schedule::{Geometry, check_lds_fits};
@@ -141,6 +141,10 @@ impl machine::Kernel for Kernel {
             (LaunchObject::DispatchPacket, packet.bytes(launch)),
             (LaunchObject::Queue, queue()),
         ])
+    }
+
+    fn place(&self, site: Site) -> Place {
+        program::Code { image: &self.image, program: &self.program }.place(site)
     }
 
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Interrupt> {

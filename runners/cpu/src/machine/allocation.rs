@@ -124,11 +124,12 @@ impl Allocation {
         };
         let Some(offset) = first else { return Ok(()) };
         let story = self.note_at(offset);
-        Err(Cause::Uninitialized.because(format!(
-            "the result in {} is undefined: {}",
+        let (place, story) = (
             self.object.describe(offset as i64),
-            story.as_deref().unwrap_or("no thread stored a defined value there")
-        )))
+            story.as_deref().unwrap_or("no thread stored a defined value there"),
+        );
+        let message = format!("the result in {place} is undefined: {story}");
+        Err(Cause::Uninitialized.because(message).about(place))
     }
 
     /// Records which buffers a store of `size` bytes at each of `offsets` reaches.

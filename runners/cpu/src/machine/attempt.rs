@@ -7,7 +7,8 @@ use results::Finding;
 
 use super::allocation::Allocation;
 use super::memory::Memory;
-use crate::check::{Checker, MemoryId};
+use super::touches::TouchLog;
+use crate::check::{Checker, Footprint, Kind, MemoryId, Site};
 use crate::lanes::lanes;
 use crate::schedule::{Geometry, Scheduler, Workgroup};
 
@@ -24,6 +25,7 @@ pub(crate) struct Attempt<'a> {
     pub instructions: AtomicU64,
     /// Whether the race checker is on, and so may ask for a replay.
     pub(super) may_be_replayed: bool,
+    pub(super) touches: Option<&'a TouchLog>,
 }
 
 impl Attempt<'_> {
@@ -33,6 +35,31 @@ impl Attempt<'_> {
         create: impl Fn() -> Result<W, Finding> + Sync,
     ) -> Result<(), W::Stop> {
         self.scheduler.run(&self.geometry, self.checker.is_serial(), create)
+    }
+
+    /// Whether [`Self::note_access`] does anything.
+    #[inline(always)]
+    pub(crate) fn notes_accesses(&self) -> bool {
+        self.touches.is_some()
+    }
+
+    /// Must be called for every access to memory that kernels can write.
+    #[inline(always)]
+    pub(crate) fn note_access<Offset: Copy + Into<u64>>(
+        &self,
+        allocation: &Allocation,
+        kind: Kind,
+        site: Site,
+        Footprint { mask, offsets, size }: Footprint<'_, Offset>,
+    ) {
+        if let (Some(log), MemoryId::Global(_)) = (self.touches, allocation.id) {
+            log.note(
+                (allocation.start, kind.into(), site),
+                mask,
+                |lane| offsets[lane].into(),
+                size,
+            );
+        }
     }
 
     /// Must be called before the lanes of `mask` each write `size` bytes at their `offset`.

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use device::{Code, Launch};
-use results::{Cause, Finding};
+use results::{Cause, Finding, Place};
 
 use super::allocation::{Allocation, Owner};
 use super::attempt::Attempt;
 use super::dispatch::LaunchObject;
 use super::memory::Memory;
-use crate::check::Interrupt;
+use crate::check::{Interrupt, Site};
 use crate::memory::zeroed;
 use crate::schedule::Geometry;
 
@@ -48,6 +48,8 @@ pub(crate) trait Kernel: Send {
         geometry: &Geometry,
         arguments: Vec<u8>,
     ) -> Result<Vec<(LaunchObject, Vec<u8>)>, Finding>;
+    /// Where in the code a site is that [`Attempt::note_access`] was given.
+    fn place(&self, site: Site) -> Place;
     /// Runs one attempt at a launch. Each store to global memory follows [`Attempt::before_store`].
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Interrupt>;
 }

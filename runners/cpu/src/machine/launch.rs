@@ -5,6 +5,7 @@ use results::Finding;
 
 use super::attempt::Attempt;
 use super::state::{KernelId, LoadedKernel, Machine};
+use super::touches::TouchLog;
 use crate::check::{Shape, run_checked};
 use crate::schedule::Geometry;
 
@@ -59,7 +60,7 @@ impl Machine {
             is_lockstep: self.engine.is_lockstep,
             checks_races,
         };
-        let mut instructions = 0;
+        let (mut instructions, touches) = (0, self.touches.is_some().then(TouchLog::default));
         let outcome = run_checked(detail, shape, |checker| {
             if checker.is_replay() {
                 self.memory.undo_attempt();
@@ -75,12 +76,14 @@ impl Machine {
                 is_sampled: self.has_sampled,
                 instructions: 0.into(),
                 may_be_replayed: checks_races,
+                touches: touches.as_ref(),
             };
             let outcome = code.run(&attempt);
             instructions = attempt.instructions.into_inner();
             outcome
         });
         self.instructions += instructions;
+        self.touches = touches.map(|log| log.finish(|site| code.place(site)));
         outcome
     }
 

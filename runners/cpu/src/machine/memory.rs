@@ -120,7 +120,7 @@ impl Memory {
             return Ok((index, offset..offset + len));
         }
         let place = object.describe(offset as i64);
-        Err(outside(format!("in {place} is outside its {} bytes", object.len)))
+        Err(outside(format!("in {place} is outside its {} bytes", object.len)).about(place))
     }
 
     /// A new object of defined zeros that suits this memory.

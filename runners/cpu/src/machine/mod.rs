@@ -14,11 +14,14 @@ mod engine;
 mod launch;
 mod memory;
 mod state;
+mod touches;
 
 pub(crate) use allocation::Allocation;
 pub use allocation::Owner;
 pub(crate) use attempt::Attempt;
+pub use copies::Unset;
 pub use engine::{Engine, KernelInfo};
 pub(crate) use engine::{Kernel, Loader, Module};
 pub(crate) use memory::Memory;
 pub use state::{KernelId, Machine, ModuleId};
+pub use touches::Touch;

@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 use device::{Code, Options};
-use results::{Cause, Finding};
+use results::{Cause, Finding, Location};
 use rustc_hash::FxHashMap;
 
 use super::allocation::Owner;
 use super::engine::{Engine, Kernel, KernelInfo, Loader, Module};
 use super::memory::Memory;
+use super::touches::Touch;
 use crate::check::Detail;
 use crate::memory::{Object, Store};
 use crate::schedule::Scheduler;
@@ -27,6 +28,8 @@ pub struct Machine {
     /// Whether a launch has run only a sample of its workgroups.
     pub(super) has_sampled: bool,
     pub(super) instructions: u64,
+    /// What the last launch has accessed, if that is wanted.
+    pub(super) touches: Option<Vec<Touch>>,
 }
 
 /// A module of a [`Machine`].
@@ -86,6 +89,7 @@ impl Machine {
             allocated: 0,
             has_sampled: false,
             instructions: 0,
+            touches: None,
         }
     }
 
@@ -101,24 +105,53 @@ impl Machine {
         self.memory.add(object, Owner::Device)
     }
 
-    /// Lets kernels use the first `len` bytes of `words` at the host's own address, which is
-    /// returned. The machine does not touch them once that address has been freed.
+    /// Lets kernels use the first `len` bytes of `words` at `start`, which is where the host has
+    /// them. The machine does not touch them once that address has been freed.
     ///
     /// An overrun into other mapped host memory is not seen, so the caller should leave gaps.
-    pub fn map_host(&mut self, words: &'static [AtomicU32], len: usize) -> Result<u64, Finding> {
-        let start = words.as_ptr().addr() as u64;
+    pub fn map_host(
+        &mut self,
+        start: u64,
+        words: &'static [AtomicU32],
+        len: usize,
+    ) -> Result<(), Finding> {
         let words = words.get(..len.div_ceil(4)).filter(|_| len > 0);
         let words = words.ok_or_else(|| {
             Cause::Fault.because(format!("{len} bytes at address {start:#x} cannot be mapped"))
         })?;
         let object = Object::over(self.next_name(), len as u64, Store::of_host(words)?);
-        self.memory.add_host(object, start).map(|()| start)
+        self.memory.add_host(object, start)
     }
 
     /// The addresses and the owner of the allocation that holds `address`.
     pub fn allocation_at(&self, address: u64) -> Option<(Range<u64>, Owner)> {
         let allocation = &self.memory[self.memory.span(address, 1).ok()?.0];
         Some((allocation.start..allocation.start + allocation.object.len, allocation.owner))
+    }
+
+    /// The place in or near an allocation, even a freed one, that `address` is.
+    pub fn location(&self, address: u64) -> Option<Location> {
+        self.memory.near(address).map(|(allocation, offset)| allocation.object.describe(offset))
+    }
+
+    /// The owner of the allocation that `address` is in or near.
+    pub fn owner_near(&self, address: u64) -> Option<Owner> {
+        self.memory.near(address).map(|(allocation, _)| allocation.owner)
+    }
+
+    /// Makes later allocations start out as defined zeros.
+    pub fn ignore_undefined(&mut self) {
+        self.engine.checks_definedness = false;
+    }
+
+    /// Says whether the next launch is to keep what it accesses, which takes time.
+    pub fn note_touches(&mut self, is_wanted: bool) {
+        self.touches = is_wanted.then(Vec::new);
+    }
+
+    /// What the last launch has accessed in global memory, if that was kept.
+    pub fn take_touches(&mut self) -> Vec<Touch> {
+        self.touches.take().unwrap_or_default()
     }
 
     pub(super) fn load_module(&mut self, code: &Code) -> Result<ModuleId, Finding> {

@@ -2,11 +2,11 @@
 
 use device::Launch;
 use lowering::{Target, Vendor};
-use results::{Cause, Finding};
+use results::{Cause, Finding, Place};
 
 use super::execute::Grid;
 use super::program::Program;
-use crate::check::Interrupt;
+use crate::check::{Interrupt, Site};
 use crate::machine::dispatch::{LaunchObject, Packet, hidden_arguments, queue};
 use crate::machine::{self, Attempt, KernelInfo};
 use crate::schedule::{Geometry, check_lds_fits};
@@ -61,6 +61,10 @@ impl machine::Kernel for Kernel {
             ]);
         }
         Ok(objects)
+    }
+
+    fn place(&self, site: Site) -> Place {
+        self.program.place(site).clone()
     }
 
     fn run(&self, attempt: &Attempt<'_>) -> Result<(), Interrupt> {

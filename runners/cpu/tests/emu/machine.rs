@@ -73,9 +73,8 @@ fn kernels_use_the_hosts_memory_at_its_own_address() {
     let code = code(DOUBLE);
     for mut machine in machines() {
         let words: &[_] = Box::leak(Box::new([1, 2, 3, 4].map(AtomicU32::new)));
-        let (address, (_, double)) =
-            (machine.map_host(words, 16).unwrap(), load(&mut machine, &code));
-        assert_eq!(address, words.as_ptr().addr() as u64);
+        let (address, (_, double)) = (words.as_ptr().addr() as u64, load(&mut machine, &code));
+        machine.map_host(address, words, 16).unwrap();
         words[0].store(50, Relaxed);
         launch(&mut machine, double, address).unwrap();
         assert_eq!([0, 3].map(|at| words[at].load(Relaxed)), [100, 8]);

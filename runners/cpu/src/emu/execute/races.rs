@@ -53,6 +53,7 @@ impl Executor<'_, '_> {
         footprint: Footprint<'_, Offset>,
         data: Option<(Vgpr, Element)>,
     ) -> Executed<Vec<RacyLane>> {
+        self.dispatch.attempt.note_access(memory, kind, site & !LATE, footprint);
         let stored = |lane: usize, byte: u32| match data {
             Some(data) => stored_byte(self.wave, data, lane, byte),
             None => {

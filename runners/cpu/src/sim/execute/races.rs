@@ -17,6 +17,7 @@ impl Cpu<'_, '_> {
     ) -> Result<bool, Stop> {
         let lanes = (self.wave.index, mask);
         Ok(self.checks.admit(lanes, kind, memory.id, memory.object.len)?
+            || self.grid.attempt.notes_accesses()
             || !self.grid.rivals.is_empty()
             || self.common.copies.in_flight != 0)
     }
@@ -31,6 +32,7 @@ impl Cpu<'_, '_> {
         is_volatile: bool,
         row: Row,
     ) -> Result<(), Stop> {
+        self.grid.attempt.note_access(memory, kind, self.strand.pc, footprint);
         if let MemoryId::Lds(slot) = memory.id {
             self.check_overlays(slot as usize, footprint.mask)?;
             if self.common.copies.in_flight != 0 {

@@ -1,0 +1,14 @@
+//! Whole programs: host code with its device code inside, linked with the vendor's runtime.
+//!
+//! ```text
+//! source -> device IR -> lowering -> back end -> fat binary -+
+//!    +-------------------------------------------------------+-> host object -> program
+//! ```
+
+mod compile;
+mod containers;
+mod link;
+mod other_vendor;
+
+pub use compile::Unit;
+pub use containers::{embedded_ir, offload_bundle};

@@ -1,0 +1,6 @@
+//! `wavecheck cc`
+
+mod build;
+mod invocation;
+
+pub(crate) use build::{CcArguments, cc};

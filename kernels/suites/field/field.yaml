@@ -250,7 +250,21 @@ tests:
     lds:
       - { when: { lowering: [lds-packed, full] }, max: 512 }
     xfail:
-      - { when: { lowering: vendor, opt: O2, KERNEL: one_array, device: emu }, cause: mismatch, reason: "LLVM 22 sinks the load: https://github.com/llvm/llvm-project/issues/181708" }
+      - { when: { lowering: vendor, opt: O2, KERNEL: one_array, device: emu }, cause: race, reason: "LLVM 22 sinks the load: https://github.com/llvm/llvm-project/issues/181708" }
+  - name: loop-carried-wait
+    source: loop_carried_wait.hip
+    kernel: rotate
+    matrix:
+      lowering: [vendor, full]
+      # On a GPU, the timing of the store decides whether this one fails.
+      exclude: { lowering: vendor, opt: O2, device: hip }
+    launch: { grid: 1, block: 256 }
+    args:
+      - { name: in, type: i32, len: 256, init: 10 * i }
+      - { name: out, type: i32, len: 256, expect: "10 * ((i + 5 * 64) % 256) + 5" }
+      - { name: rounds, type: i32, value: 5 }
+    xfail:
+      - { when: { lowering: vendor, opt: [O1, O2, O3], target: [gfx90a, gfx942, gfx950, "gfx1*"], device: emu }, cause: race, message: still in flight, reason: "LLVM 22 drops the wait before the barrier: https://github.com/llvm/llvm-project/pull/220357" }
   - name: call-after-trap
     source: call_after_trap.ll
     kernel: k_checked

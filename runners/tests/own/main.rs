@@ -2,6 +2,7 @@
 
 mod buffers;
 mod init;
+mod machine_code;
 mod outputs;
 
 mod prelude;

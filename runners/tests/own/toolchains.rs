@@ -11,7 +11,7 @@ use results::{Cause, RaceCheck, Status};
 use crate::support::Project;
 use crate::verdicts::{PASS, SKIP, all_pass, edit, fail, verdicts};
 
-const LLVM_19: &str = "/usr/lib/llvm-19";
+pub(crate) const LLVM_19: &str = "/usr/lib/llvm-19";
 
 const SOURCE: &str = r#"
 #ifdef WITH_SDK

@@ -17,29 +17,33 @@ use crate::check::{Event, Kind, Race, Site, Space};
 /// The most basic blocks in a loop that polls.
 const POLLING_BLOCKS: usize = 6;
 
-/// By space, then for loads and for stores: the widest scope of the atomics that leave no mark.
-type Unmarked = [[Option<SyncScope>; 2]; 2];
+/// What a module's IR says about its atomics.
+#[derive(Default)]
+struct Declared {
+    /// By space, then for loads and for stores: the widest scope of those that leave no mark.
+    unmarked: [[Option<SyncScope>; 2]; 2],
+    /// Whether there is IR, and neither assembly nor a volatile access may stand for an atomic.
+    is_complete: bool,
+}
 
-/// What a module's IR says about its atomics. It is read only once there is a race.
+/// A module's IR, which is read only once there is a race.
 pub(super) struct Intent {
     ir: Vec<u8>,
     isa: Isa,
-    unmarked: OnceLock<Option<Unmarked>>,
+    declared: OnceLock<Declared>,
 }
 
 fn accesses_memory(assembly: &str) -> bool {
     ["load", "store", "ds_read", "ds_write"].iter().any(|word| assembly.contains(word))
 }
 
-/// Gives nothing if the IR does not tell the whole story.
-fn unmarked_atomics(text: &[u8], isa: Isa) -> Option<Unmarked> {
-    let module = ir::Module::parse(text, "kernel").ok().filter(|it| it.kernels().count() > 0)?;
-    let mut unmarked = Unmarked::default();
+fn declared_atomics(text: &[u8], isa: Isa) -> Declared {
+    let Ok(module) = ir::Module::parse(text, "kernel") else { return Declared::default() };
+    let Declared { mut unmarked, .. } = Declared::default();
+    let mut is_complete = module.kernels().next().is_some();
     for instruction in module.instructions() {
         let assembly = instruction.as_call().and_then(|call| call.callee().inline_asm());
-        if assembly.is_some_and(|(text, _)| accesses_memory(&text)) {
-            return None;
-        }
+        is_complete &= !assembly.is_some_and(|(text, _)| accesses_memory(&text));
         let is_store = match instruction.opcode() {
             Opcode::Load => false,
             Opcode::Store => true,
@@ -47,6 +51,7 @@ fn unmarked_atomics(text: &[u8], isa: Isa) -> Option<Unmarked> {
             Opcode::AtomicRMW if instruction.operand(1).as_signed() == Some(0) => false,
             _ => continue,
         };
+        is_complete &= !instruction.is_volatile();
         let Some((_, scope)) = instruction.atomicity() else { continue };
         let space = instruction.operand(usize::from(is_store)).space();
         let is_marked = scope == SyncScope::Device && (!is_store || isa.marks_atomic_stores());
@@ -56,7 +61,7 @@ fn unmarked_atomics(text: &[u8], isa: Isa) -> Option<Unmarked> {
             widest[usize::from(is_store)] = widest[usize::from(is_store)].max(Some(scope));
         }
     }
-    Some(unmarked)
+    Declared { unmarked, is_complete }
 }
 
 /// One of the two instructions in a race.
@@ -110,7 +115,7 @@ fn polls(code: Code<'_>, site: Site, from: Site, blocks_left: usize) -> bool {
 
 impl Intent {
     pub(super) fn new(ir: &[u8], isa: Isa) -> Self {
-        Self { ir: ir.to_vec(), isa, unmarked: OnceLock::new() }
+        Self { ir: ir.to_vec(), isa, declared: OnceLock::new() }
     }
 
     /// The instructions to take as atomic because of `race`. If there are none, it stands.
@@ -126,27 +131,25 @@ impl Intent {
             }
             true => SyncScope::Workgroup,
         };
-        let unmarked = self.unmarked.get_or_init(|| unmarked_atomics(&self.ir, self.isa));
-        let may_be_atomic = |&(party, rival): &(Party, Party)| {
-            let Event { site, kind, .. } = party.event;
-            party.is_part_of_expansion(rival)
-                || match unmarked {
-                    Some(widest) => {
-                        widest[space as usize][usize::from(kind.writes())] >= Some(distance)
-                    }
-                    // Without IR, only the shape of a flag or a lock tells.
-                    None if kind.writes() => {
-                        let is_marked = space == Space::Global && self.isa.marks_atomic_stores();
-                        let awaits = !rival.is_plain() && rival.update != Some(Update::Combine);
-                        awaits && !is_marked
-                    }
-                    None => distance < SyncScope::Device && polls(code, site, site, POLLING_BLOCKS),
-                }
+        let declared = self.declared.get_or_init(|| declared_atomics(&self.ir, self.isa));
+        let is_declared = |(party, rival): (Party, Party)| {
+            let widest = declared.unmarked[space as usize][usize::from(party.event.kind.writes())];
+            widest >= Some(distance) || party.is_part_of_expansion(rival)
+        };
+        // Otherwise only the shape of a flag or a lock tells.
+        let looks_atomic = |&(party, rival): &(Party, Party)| match party.event {
+            Event { kind: Kind::Write, .. } => {
+                let is_marked = space == Space::Global && self.isa.marks_atomic_stores();
+                !is_marked && !rival.is_plain() && rival.update != Some(Update::Combine)
+            }
+            Event { site, .. } => {
+                distance < SyncScope::Device && polls(code, site, site, POLLING_BLOCKS)
+            }
         };
         let plain = [(own, other), (other, own)].into_iter().filter(|(party, _)| party.is_plain());
-        if unmarked.is_some() && !plain.clone().all(|pair| may_be_atomic(&pair)) {
-            return Vec::new();
-        }
-        plain.filter(may_be_atomic).map(|(party, _)| party.event.site).collect()
+        let are_declared = plain.clone().all(is_declared);
+        let atomic =
+            plain.filter(|pair| are_declared || !declared.is_complete && looks_atomic(pair));
+        atomic.map(|(party, _)| party.event.site).collect()
     }
 }

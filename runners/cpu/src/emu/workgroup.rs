@@ -81,6 +81,9 @@ impl schedule::Workgroup for Workgroup<'_> {
             *pause = Pause::Preempted;
         }
         self.order = wave_order(attempt.options.seed, ordinal, self.waves.len());
+        if attempt.checker.is_reversed() {
+            self.order.reverse();
+        }
     }
 
     fn take_turn(&mut self) -> Result<Turn, Interrupt> {

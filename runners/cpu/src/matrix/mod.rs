@@ -5,4 +5,4 @@
 pub(crate) mod amd;
 mod product;
 
-pub(crate) use product::{Fragment, Number, Product, Shape};
+pub(crate) use product::{Fragment, Number, Product, Shape, Word};

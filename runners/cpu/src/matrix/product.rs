@@ -1,6 +1,6 @@
 //! `D = A × B + C`, wherever the elements are.
 
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 
 use crate::arith::encoding::{Encoding, Rounding};
 use crate::arith::float::{BFloat, Double, Format, Half, Single};
@@ -84,6 +84,7 @@ pub(crate) struct Fragment {
     pub is_negated: bool,
     /// Each element's lane, and its first bit in that lane's words, by block, row and column.
     places: Vec<(u8, u16)>,
+    words: usize,
 }
 
 impl Fragment {
@@ -98,26 +99,37 @@ impl Fragment {
             let (lane, position) = place(block, row, column);
             ((lane % MAX_LANES) as u8, position as u16 * number.bits() as u16)
         });
-        Self { number, is_absolute: false, is_negated: false, places: places.collect() }
+        let places: Vec<_> = places.collect();
+        let last = places.iter().map(|&(_, bit)| u32::from(bit)).max().unwrap_or(0);
+        let words = (last + number.bits()).div_ceil(32) as usize;
+        Self { number, is_absolute: false, is_negated: false, places, words }
     }
 
     /// The words that each lane has.
     pub(crate) fn words(&self) -> usize {
-        let last = self.places.iter().map(|&(_, bit)| u32::from(bit)).max().unwrap_or(0);
-        (last + self.number.bits()).div_ceil(32) as usize
+        self.words
+    }
+
+    /// Each element's bits.
+    #[inline(always)]
+    fn elements(&self, words: &[Word]) -> impl Iterator<Item = u64> {
+        let bits = self.number.bits();
+        self.places.iter().map(move |&(lane, bit)| {
+            let word = |next: usize| u64::from(words[usize::from(bit / 32) + next][lane as usize]);
+            let raw = if bits == 64 { word(0) | word(1) << 32 } else { word(0) >> (bit % 32) };
+            raw & ones::<u64>(bits)
+        })
     }
 
     #[inline(always)]
     fn read(&self, words: &[Word]) -> Vec<f64> {
-        let bits = self.number.bits();
-        let element = |&(lane, bit): &(u8, u16)| {
-            let word = |next: usize| u64::from(words[usize::from(bit / 32) + next][lane as usize]);
-            let raw = if bits == 64 { word(0) | word(1) << 32 } else { word(0) >> (bit % 32) };
-            let value = self.number.widen(raw & ones::<u64>(bits));
-            let value = if self.is_absolute { value.abs() } else { value };
-            if self.is_negated { -value } else { value }
-        };
-        self.places.iter().map(element).collect()
+        let mut values = vec![0.0; self.places.len()];
+        for (value, bits) in values.iter_mut().zip(self.elements(words)) {
+            let plain = self.number.widen(bits);
+            let plain = if self.is_absolute { plain.abs() } else { plain };
+            *value = if self.is_negated { -plain } else { plain };
+        }
+        values
     }
 
     #[inline(always)]
@@ -167,5 +179,20 @@ impl Product {
         }
         let number = self.result.number;
         self.result.write(result, sums.into_iter().map(|sum| number.narrow(sum, self.saturates)));
+    }
+
+    /// The bits of the result whose element is made from one that has a bit set in `marked`.
+    pub(crate) fn dependents(&self, marked: [&[Word]; 3]) -> Vec<Word> {
+        let Shape { m, n, k, .. } = self.shape;
+        let [a, b, c] = [0, 1, 2].map(|at| self.sources[at].elements(marked[at]).collect_vec());
+        let elements = c.iter().enumerate().map(|(at, own)| {
+            let (row, column) = (at / n, at % n);
+            let factors =
+                (0..k).map(|inner| a[row * k + inner] | b[(row / m * k + inner) * n + column]);
+            if factors.fold(*own, |all, bits| all | bits) == 0 { 0 } else { u64::MAX }
+        });
+        let mut result = vec![[0; MAX_LANES]; self.result.words];
+        self.result.write(&mut result, elements);
+        result
     }
 }

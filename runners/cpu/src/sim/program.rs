@@ -11,6 +11,7 @@ use results::{Finding, Place};
 use super::formula::Computation;
 pub(crate) use crate::check::Order;
 use crate::check::Site;
+use crate::matrix::Product;
 use crate::memory::address::{LDS_APERTURE, STACK_APERTURE};
 
 /// The index of an operation.
@@ -177,6 +178,8 @@ pub(crate) enum Action {
     Match,
     /// \[value, members\]
     Reduce(Computation),
+    /// Multiplies the matrices in the passing rows.
+    Multiply(Box<Product>),
 }
 
 /// A computation whose result is undefined for some inputs.
@@ -200,7 +203,7 @@ impl Action {
         use Action::*;
         self.is_pure()
             || matches!(self, RequireNonZero | Load(_) | Store(_) | Atomic(..) | Fence(_))
-            || matches!(self, Allocate { .. } | Ballot | ReadLane { .. })
+            || matches!(self, Allocate { .. } | Ballot | ReadLane { .. } | Multiply(_))
     }
 
     /// The operations that this one can go to.

@@ -9,6 +9,7 @@ mod instructions;
 mod job;
 mod launches;
 mod machine;
+mod matrices;
 mod races;
 mod support;
 mod waits;

@@ -183,3 +183,21 @@ fn without_race_checks_only_missing_waits_are_left() {
         r#"KERNEL(int* out) { asm("global_load_dword %0, %1, off" : "=v"(*out) : "v"(out)); }"#;
     assert_finding("gfx942", run(&job, &compile(hasty, &optimised("gfx942"))), Race, &["vmcnt(0)"]);
 }
+
+#[test]
+fn guards_and_volatile_flags_pass_as_they_do_on_sim() {
+    let guard = "KERNEL(int* most) {
+        int own = blockIdx.x * 200 + threadIdx.x;
+        if (own > *most) atomicMax(most, own);
+    }";
+    let job = Job::new(3, 128).given("most", [0]);
+    passes(&job, guard);
+    let unguarded = "KERNEL(int* count, int* out) {
+        if (blockIdx.x) atomicAdd(count, 1); else if (*count < 999) out[threadIdx.x] = 1;
+    }";
+    fails(&job.given("out", [0; 128]), unguarded, Race, &["branches on the value"]);
+    let flag = "KERNEL(volatile int* flag, int* out) {
+        if (blockIdx.x) *flag = 1; else { while (!*flag) {} *out = 1; }
+    }";
+    passes(&Job::new(2, 1).given("flag", [0]).out(1), flag);
+}

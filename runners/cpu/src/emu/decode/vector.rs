@@ -4,6 +4,7 @@ use super::Decoder;
 use super::lanes::data_parallel;
 use super::operand::{sgpr, split_half};
 use super::statement::{Decoded, Statement, unknown};
+use crate::arith::dot::IntegerDot;
 use crate::emu::instruction::{
     DESTINATION, Destination, Field, Operands, Place, Register, Rest, Source, Step, VectorOp,
 };
@@ -61,8 +62,8 @@ fn integer_dot_product(name: Name<'_>, statement: &mut Statement<'_>) -> Decoded
         "i32_iu4" => (8, statement.switches("neg_lo", false)?),
         _ => return Ok(None),
     };
-    let kind = if name.types.starts_with('i') { Kind::Signed } else { Kind::Unsigned };
-    Ok(Some(dot_product(count, [signed[0], signed[1]], statement.flag("clamp").then_some(kind))))
+    let saturates_signed = statement.flag("clamp").then_some(name.types.starts_with('i'));
+    Ok(Some(dot_product(IntegerDot { count, signed: [signed[0], signed[1]], saturates_signed })))
 }
 
 impl VectorOp {

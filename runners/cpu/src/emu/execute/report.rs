@@ -2,9 +2,9 @@
 
 use results::{AccessKind, Cause, Finding, Location, Place, Thread};
 
-use super::executor::{Executor, Stop};
+use super::executor::{Executed, Executor, Stop};
 use super::races::LATE;
-use crate::check::{Event, Interrupt, MemoryId, Origin, Race, Refinement, Site, Taint};
+use crate::check::{Event, Interrupt, Kind, MemoryId, Origin, Race, Refinement, Site, Taint};
 use crate::emu::flight::Load;
 use crate::emu::uses::{FIRST_VECTOR, Role, Slot};
 use crate::emu::wave::named;
@@ -111,6 +111,10 @@ impl Executor<'_, '_> {
             lock(&kernel.atomics).extend(atomics);
             return Interrupt::Replay(Refinement::Reinterpret).into();
         }
+        self.describe_race(race, used).into()
+    }
+
+    fn describe_race(&self, race: Race, used: Option<(usize, &str)>) -> Finding {
         let access = |Event { workgroup, thread, site, kind }| results::Access {
             kind: kind.into(),
             thread: self.dispatch.geometry.describe_thread(workgroup.into(), thread.into()),
@@ -121,12 +125,34 @@ impl Executor<'_, '_> {
         if let Some((lane, purpose)) = used {
             finding = finding.used(self.thread(lane), purpose, self.place(self.site));
         }
-        match self
-            .missing_store_wait(race.other, race.own)
-            .or_else(|| self.missing_store_wait(race.own, race.other))
-        {
-            Some(advice) => finding.adding(&advice).into(),
-            None => finding.into(),
+        let sides = [(race.other, race.own), (race.own, race.other)];
+        match sides.into_iter().find_map(|(store, rival)| self.missing_store_wait(store, rival)) {
+            Some(advice) => finding.adding(&advice),
+            None => finding,
+        }
+    }
+
+    /// A lane branches on a tainted value. That may only decide whether an atomic is worth making.
+    #[cold]
+    pub(super) fn branch_on(&self, lane: usize, taint: Taint) -> Executed {
+        const PURPOSE: &str = "branches on";
+        match taint.origin {
+            Origin::Race(race @ Race { own, other, .. })
+                if own.kind == Kind::Read
+                    && matches!(other.kind, Kind::AtomicWrite(_))
+                    && other.site & LATE == 0
+                    && self
+                        .dispatch
+                        .kernel
+                        .intent
+                        .likely_atomics(race, self.dispatch.code())
+                        .is_empty() =>
+            {
+                let finding = || self.describe_race(race, Some((lane, PURPOSE)));
+                self.common.checks.report_unless_guard(own.site, finding);
+                Ok(())
+            }
+            _ => Err(self.misuse(lane, taint, PURPOSE)),
         }
     }
 

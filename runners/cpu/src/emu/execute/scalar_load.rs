@@ -79,7 +79,7 @@ impl Executor<'_, '_> {
     ) -> Executed {
         let registers = Span::scalar(load.destination, load.element.words());
         self.taint_undefined((registers, load.element), 0, memory, offset, size);
-        let (mask, offsets) = (1 << self.first_active(), &[offset; MAX_LANES]);
+        let (mask, offsets) = (self.wave.exec(), &[offset; MAX_LANES]);
         let kind = self.kind_of(false, load.coherent);
         if kind != Kind::Read {
             self.acquire(memory, mask, |_| offset)?;

@@ -1,13 +1,14 @@
 //! Instructions that may use a register that is still being loaded, or that is tainted.
 
 use super::executor::{Executed, Executor, Workbench};
+use crate::check::Taint;
 use crate::emu::flight::Counter;
 use crate::emu::instruction::{Address, Condition, Exit, Step};
 use crate::emu::isa::Generation;
 use crate::emu::row::join;
 use crate::emu::uses::{Role, Slot, Span, Uses};
 use crate::emu::wave::{Sgpr, named};
-use crate::lanes::first_lane;
+use crate::lanes::lanes;
 
 impl Executor<'_, '_> {
     /// The counter whose earlier loads reach their registers before those of `step` do.
@@ -37,17 +38,12 @@ impl Executor<'_, '_> {
         Ok(())
     }
 
-    /// Fails if one of the registers that have that role is tainted.
-    fn require_clean(&self, uses: &Uses, role: Role, purpose: &str) -> Executed {
-        for each in uses.list.iter().filter(|each| each.role == role) {
-            if let Some((lane, taint)) =
-                self.wave.taints.find(each.registers, each.lanes(self.wave))
-            {
-                let lane = if each.registers.is_scalar() { self.first_active() } else { lane };
-                return Err(self.misuse(lane, taint, purpose));
-            }
-        }
-        Ok(())
+    /// A lane in which one of the registers that have that role is tainted, and why.
+    fn tainted(&self, uses: &Uses, role: Role) -> Option<(usize, Taint)> {
+        uses.list.iter().filter(|each| each.role == role).find_map(|each| {
+            let (lane, taint) = self.wave.taints.find(each.registers, each.lanes(self.wave))?;
+            Some((if each.registers.is_scalar() { self.first_active() } else { lane }, taint))
+        })
     }
 
     /// The lanes whose bit of a mask is tainted.
@@ -56,11 +52,11 @@ impl Executor<'_, '_> {
         join(bits(mask.into()), bits(Slot::from(mask) + 1)) & self.wave.all_lanes
     }
 
-    fn require_clean_mask(&self, mask: Sgpr) -> Executed {
-        let lanes @ 1.. = self.doubtful_lanes(mask) else { return Ok(()) };
-        let lane = first_lane(lanes);
-        let marks = self.wave.taints.get(Slot::from(mask) + lane as Slot / 32);
-        Err(self.misuse(lane, marks.map(|it| it.cause(lane)).unwrap_or_default(), "branches on"))
+    fn branch_on_mask(&self, mask: Sgpr) -> Executed {
+        lanes(self.doubtful_lanes(mask)).try_for_each(|lane| {
+            let marks = self.wave.taints.get(Slot::from(mask) + lane as Slot / 32);
+            self.branch_on(lane, marks.map(|it| it.cause(lane)).unwrap_or_default())
+        })
     }
 
     #[inline(never)]
@@ -71,8 +67,10 @@ impl Executor<'_, '_> {
         if self.wave.taints.filter == 0 {
             return self.execute(step, staging);
         }
-        if self.wave.exec() != 0 {
-            self.require_clean(uses, Role::Address, "makes an address of")?;
+        if let Some((lane, taint)) =
+            self.tainted(uses, Role::Address).filter(|_| self.wave.exec() != 0)
+        {
+            return Err(self.misuse(lane, taint, "makes an address of"));
         }
         match step {
             _ if uses.list.is_empty() => self.execute(step, staging),
@@ -85,7 +83,9 @@ impl Executor<'_, '_> {
             _ => {
                 staging.compute_with_taints(step, uses, self.wave);
                 // Narrowing EXEC is how lanes branch.
-                self.require_clean_mask(named::EXEC)
+                self.branch_on_mask(named::EXEC)?;
+                self.wave.taints.clear(Span::scalar(named::EXEC, 2), 1);
+                Ok(())
             }
         }
     }
@@ -98,10 +98,14 @@ impl Executor<'_, '_> {
             _ if self.wave.exec() == 0 => {}
             Exit::Branch { condition: Condition::AnyLane(mask, _), .. } => {
                 if self.wave.pair(mask) & self.wave.all_lanes & !self.doubtful_lanes(mask) == 0 {
-                    self.require_clean_mask(mask)?;
+                    self.branch_on_mask(mask)?;
                 }
             }
-            _ => self.require_clean(uses, Role::Read, "branches on")?,
+            _ => {
+                if let Some((lane, taint)) = self.tainted(uses, Role::Read) {
+                    self.branch_on(lane, taint)?;
+                }
+            }
         }
         if let Exit::Jump { link: Some(link), .. } = *exit {
             self.wave.taints.clear(Span::scalar(link, 2), 1);

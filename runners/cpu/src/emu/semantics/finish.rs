@@ -4,6 +4,7 @@ use std::array;
 
 use super::formula::{Formula, Inputs, MAX_SOURCES, Operation, Outputs, Type, Value};
 use super::real::Real;
+use crate::arith::dot::clamp_to_unit;
 use crate::arith::float::{Double, Format, Half, Single};
 use crate::emu::row::{self, Row, join, vectorised};
 use crate::lanes::lanes;
@@ -42,7 +43,7 @@ impl Finish {
         }
         match self.clamp {
             Some(clamp) if clamp == Clamp::ZeroingNan || !value.is_nan() => {
-                F::round(if value.wide() > 0.0 { value.wide().min(1.0) } else { 0.0 })
+                F::round(clamp_to_unit(value.wide()))
             }
             _ => value.0,
         }

@@ -4,6 +4,7 @@ use super::formula::{Formula, Kind, Type, Value, formula};
 use super::integer::{Integer, pack};
 use super::real::Real;
 use super::reduction::piece_of_two_over_pi;
+use crate::arith::dot::{self, IntegerDot};
 use crate::arith::float::{self, BFloat, Double, Format, Half, Single};
 
 /// Two 16-bit floats in one register.
@@ -62,8 +63,7 @@ fn add_both<F: Format>() -> Formula {
 
 fn float_dot_product<F: Format, Sum: Format + 'static>() -> Formula {
     formula(|a: Halves, b: Halves, sum: Real<Sum>| {
-        let (a, b) = (a.widen::<F>(), b.widen::<F>());
-        Real::<Sum>::nearest(a[0] * b[0] + a[1] * b[1] + sum.wide())
+        Real::<Sum>::nearest(dot::of_halves::<F>(a.0, b.0, sum.wide()))
     })
 }
 
@@ -136,26 +136,8 @@ pub(in crate::emu) fn mixed_fma(is_half: [bool; 3], gives_half: bool, is_fused: 
     }
 }
 
-/// The sum of the products of `count` fields of two words, each signed or not, and of a third.
-pub(in crate::emu) fn dot_product(
-    count: u32,
-    signed: [bool; 2],
-    saturates: Option<Kind>,
-) -> Formula {
-    let width = 32 / count;
-    formula(move |a: u32, b: u32, c: u32| {
-        let field = |word: u32, signed: bool, at: u32| match signed {
-            true => (word as i32).field(at * width, width).wide(),
-            false => word.field(at * width, width).wide(),
-        };
-        let sum: i128 =
-            (0..count).map(|at| field(a, signed[0], at) * field(b, signed[1], at)).sum();
-        match saturates {
-            Some(Kind::Signed) => i32::saturate(sum + (c as i32).wide()) as u32,
-            Some(_) => u32::saturate(sum + c.wide()),
-            None => c.wrapping_add(sum as u32),
-        }
-    })
+pub(in crate::emu) fn dot_product(dot: IntegerDot) -> Formula {
+    formula(move |a: u32, b: u32, sum: u32| dot.of(a, b, sum))
 }
 
 /// `v_bitop3`: each bit of the result is the entry of `table` that the operands' bits number.

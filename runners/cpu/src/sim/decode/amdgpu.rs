@@ -35,6 +35,9 @@ impl<'m> Decoder<'_, 'm> {
                 let waits = self.wait_intrinsic(name, intrinsic.immediate(0)?);
                 return waits.map(|()| Vec::new()).ok_or_else(|| intrinsic.unsupported());
             }
+            _ if name.starts_with("mfma.") || name.starts_with("wmma.") => {
+                return self.amdgpu_matrix(name, intrinsic);
+            }
             _ if name.contains("dot") => return Ok(vec![self.dot_product(name, intrinsic)?]),
             "s.sleep"
             | "s.nop"

@@ -19,6 +19,7 @@ mod intrinsics;
 mod kernel;
 mod layout;
 mod lds;
+mod matrix;
 mod nvptx;
 mod poison;
 mod rows;

@@ -8,6 +8,7 @@ mod copies;
 mod excuses;
 mod grid;
 mod locals;
+mod matrix;
 mod overlays;
 mod races;
 mod registers;

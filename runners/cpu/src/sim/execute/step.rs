@@ -173,6 +173,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
                 &Action::ReadLane { width, inactive } => {
                     self.read_lane(out, [a, b, c], width, inactive)
                 }
+                Action::Multiply(product) => self.multiply(product),
                 Action::Match => self.match_values(out, a, b),
                 Action::Reduce(combine) => self.reduce(out, a, b, combine),
             }

@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::{env, fs};
 
@@ -225,4 +226,30 @@ fn a_target_id_runs_only_on_a_gpu_in_that_mode() {
     let cases = "--suite lds --filter lds/cube --lowering vendor --opt O2";
     run(&project, ROCM_6_3, &format!("{cases} {targets} --device hip"))
         .expect(0, &["1 pass, 1 skip", "cannot load gfx942:xnack+"]);
+}
+
+#[test]
+fn one_script_runs_every_step_on_the_gpu_and_reports_the_one_that_fails() {
+    let shortened = format!(
+        "#!/bin/sh\ncase \"$*\" in\n\
+         *--bench*) echo 'too slow for a stand-in'; exit 1;;\n\
+         fuzz*) set -- \"$@\" --count 1 --lowering full;;\n\
+         --suite*) set -- \"$@\" --filter '*shuffles]' --filter 'field/byte-swap';;\n\
+         esac\nexec '{}' \"$@\"\n",
+        env!("CARGO_BIN_EXE_wavecheck")
+    );
+    let project = Project::new(&[("shortened", &shortened)]);
+    fs::set_permissions(project.path("shortened"), fs::Permissions::from_mode(0o755)).unwrap();
+    let with_gpu = command(&project, ROCM_6_3, "");
+    let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/check-gpu"));
+    script.current_dir(project.path("")).env("WAVECHECK", project.path("shortened"));
+    script.envs(with_gpu.get_envs().filter_map(|(name, value)| Some((name, value?))));
+
+    Finished::from(script.output().unwrap()).expect(1, &["| benchmarks | **failed** |"]);
+    let report = project.read("gpu-check/report.md");
+    for step in ["conformance", "conformance-on-emu", "suites", "fuzzing"] {
+        assert!(report.contains(&format!("| {step} | as expected |")), "{report}");
+    }
+    assert!(report.contains("too slow for a stand-in"), "{report}");
+    assert!(project.cases_in("gpu-check/conformance.json").iter().all(|case| case.device == "hip"));
 }

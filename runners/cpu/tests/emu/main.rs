@@ -2,7 +2,6 @@
 
 mod buffers;
 mod damage;
-mod differential;
 mod faults;
 mod instructions;
 #[path = "../common/job.rs"]

@@ -26,7 +26,7 @@ pub use cache::Cache;
 pub use matrix::{Case, Selection};
 pub use mistake::Mistake;
 pub use protocol::{Form, Loss, Request, Response, Workers, probe, version};
-pub use schedule::{Compiler, Settings, Stopped, rehearse, run, unchanged};
+pub use schedule::{Compiler, Settings, Stopped, Transcript, rehearse, run, unchanged};
 pub use suite::{Axes, Suite, TargetChoice, Usage};
 pub use worker::Server;
 

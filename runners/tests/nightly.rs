@@ -246,7 +246,7 @@ fn a_failed_case_keeps_its_files_until_it_passes() {
     assert_eq!([format!("kept/sim/{}", files_in(&project, "kept/sim").join(" "))], [&*folder]);
     assert_eq!(
         files_in(&project, &folder).join(" "),
-        "after.ll assembly.s before.ll out.got.npy out.init.npy out.wanted.npy rerun.sh result.json"
+        "after.ll assembly.s before.ll commands commands.sh out.got.npy out.init.npy out.wanted.npy rerun.sh result.json"
     );
     let file = |name: &str| project.path(&folder).join(name);
     let text = |name| fs::read_to_string(file(name)).unwrap();
@@ -256,6 +256,12 @@ fn a_failed_case_keeps_its_files_until_it_passes() {
     for (name, number) in [("out.init.npy", 0_i32), ("out.got.npy", 2), ("out.wanted.npy", 1)] {
         assert!(fs::read(file(name)).unwrap().ends_with(&number.to_le_bytes()), "{name}");
     }
+
+    for step in ["lower", "llc", "ld.lld"] {
+        assert!(text("commands.sh").contains(step), "{}", text("commands.sh"));
+    }
+    Finished::from(Command::new(file("commands.sh")).output().unwrap()).expect(0, &[]);
+    assert!(text("commands/lowered.ll").contains("ptr addrspace(3) %lds"));
 
     let mut rerun = Command::new(file("rerun.sh"));
     rerun.env("XDG_CACHE_HOME", project.path(".cache")).env("NO_COLOR", "1");
@@ -277,7 +283,7 @@ fn an_expected_failure_keeps_nothing_and_a_refusal_keeps_what_there_is() {
     assert_eq!(files_in(&project, "kept/sim").len(), 1);
     assert_eq!(
         files_in(&project, cases[0].artifacts.as_ref().unwrap()).join(" "),
-        "before.ll missing.txt out.init.npy rerun.sh result.json"
+        "before.ll commands commands.sh missing.txt out.init.npy rerun.sh result.json"
     );
 }
 

@@ -10,5 +10,5 @@ pub use exchange::{Loss, Request, Response, Workers, probe, version};
 pub use questions::Form;
 pub(crate) use questions::{
     Assemble, Built, CheckFormulas, Compile, Compiled, FrontEnd, Input, Job, Print, Purpose,
-    Question, Ran, SaveInputs, Survey, Task, Version,
+    Question, Ran, SaveInputs, Survey, Task, Transcribe, Version,
 };

@@ -47,6 +47,7 @@ questions! {
     Assemble => Result<Built, Error>,
     Print => Result<(String, Vec<String>), Error>,
     Survey => Result<Vec<(String, Vec<Reach>)>, Error>,
+    Transcribe => Result<(), Error>,
     Job => Ran,
     SaveInputs => (),
 }
@@ -139,6 +140,19 @@ pub enum Form {
 /// Gives each kernel's symbol, with the LDS variables that it can reach.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Survey(pub Input);
+
+/// Compiles a source from start to end, and records each tool's run in `folder`.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Transcribe {
+    pub front_end: FrontEnd,
+    pub build: Build,
+    pub folder: PathBuf,
+}
+
+impl Transcribe {
+    /// What the front end's IR is saved as, if it is text and if it is bitcode.
+    pub(crate) const IR_NAMES: [&str; 2] = ["front-end.ll", "front-end.bc"];
+}
 
 /// Executes a program once, and checks it.
 #[derive(Debug, Serialize, Deserialize)]

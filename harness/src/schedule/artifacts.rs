@@ -17,6 +17,7 @@ use super::case::run_case;
 use super::plan::Planned;
 use super::steps::Steps;
 use super::stop::{EarlyEnd, Stopped};
+use super::transcript::Transcript;
 use crate::data::file_name;
 use crate::protocol::{Form, SaveInputs};
 
@@ -73,6 +74,10 @@ fn gather(
         }
     }
     describe(folder, result)?;
+    match Transcript::record(planned, steps) {
+        Ok(transcript) => transcript.save(folder)?,
+        Err(stopped) => return note_missing(folder, "the commands", EarlyEnd::RunStopped(stopped)),
+    }
     let lowered = &planned.built.input;
     let unlowered = Build { lowering: Lowering::default(), ..lowered.clone() };
     for (file, build, form) in [

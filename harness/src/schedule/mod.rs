@@ -16,6 +16,7 @@ mod settings;
 mod shared;
 mod steps;
 mod stop;
+mod transcript;
 mod verdict;
 
 pub use compiler::Compiler;
@@ -24,3 +25,4 @@ pub use run::run;
 pub use sanitize::rehearse;
 pub use settings::Settings;
 pub use stop::Stopped;
+pub use transcript::Transcript;

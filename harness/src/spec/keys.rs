@@ -44,6 +44,7 @@ maps! {
         pub folder: Option<Text>,
         pub compiler: Option<Text>,
         pub flags: Option<Many>,
+        pub opt_flags: Option<Many>,
         pub features: Option<Many>,
     }
 

@@ -4,6 +4,7 @@
 //! [`Suite`](crate::Suite) checks one.
 
 mod build;
+mod edit;
 #[cfg(test)]
 mod json_schema;
 mod keys;

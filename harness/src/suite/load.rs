@@ -27,6 +27,8 @@ pub struct Suite {
     pub(crate) argument: String,
     pub(crate) folder: PathBuf,
     pub(crate) tests: Vec<Test>,
+    /// What it says.
+    pub(crate) spec: SuiteSpec,
     /// A hash of what it says.
     pub(crate) digest: u64,
     /// The text, unless the suite was built in memory.
@@ -80,7 +82,7 @@ impl Suite {
         }
         let tests = Test::all_of(&context)?;
         let (argument, folder) = (name.clone(), folder.to_owned());
-        Ok(Self { name, argument, folder, tests, digest: 0, file: None })
+        Ok(Self { name, argument, folder, tests, spec: given.clone(), digest: 0, file: None })
     }
 
     /// The named toolchains that the tests use.

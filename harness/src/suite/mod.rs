@@ -1,5 +1,6 @@
 //! Checking a suite into tests, and refusing what cannot be meant.
 
+mod alone;
 mod axes;
 mod buffers;
 mod context;

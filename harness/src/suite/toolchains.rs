@@ -95,7 +95,9 @@ fn overrides(given: &spec::Toolchain, suite_folder: &Path) -> Result<Overrides, 
             |name: &str| format!("{}{name}", if name.starts_with(['+', '-']) { "" } else { "+" });
         features.extend(text.split(',').map(str::trim).map(signed));
     }
-    let flags =
-        listed(&given.flags)?.iter().map(|text| text.words(text)).flatten_ok().try_collect()?;
-    Ok(Overrides { folder: folder.transpose()?, driver, flags, features })
+    let words = |flags: &Option<Many>| -> Result<_, Problem> {
+        listed(flags)?.iter().map(|text| text.words(text)).flatten_ok().try_collect()
+    };
+    let (flags, opt_flags) = (words(&given.flags)?, words(&given.opt_flags)?);
+    Ok(Overrides { folder: folder.transpose()?, driver, flags, opt_flags, features })
 }

@@ -4,10 +4,14 @@ use std::mem::take;
 
 use device::Code;
 use lowering::ir::Machine;
-use lowering::{Build, Error, FrontEndOutput, Interface, Lowering, Reach, Toolchain, Vendor};
+use lowering::{
+    Build, Driver, Error, FrontEndOutput, Interface, Lowering, Reach, Toolchain, Vendor,
+};
 
 use crate::cache::Reuse;
-use crate::protocol::{Assemble, Built, Compile, Compiled, Form, FrontEnd, Input, Print, Survey};
+use crate::protocol::{
+    Assemble, Built, Compile, Compiled, Form, FrontEnd, Input, Print, Survey, Transcribe,
+};
 
 pub(super) struct Compilers {
     /// The command line's toolchain, which a request may override.
@@ -67,6 +71,19 @@ impl Compilers {
         let (toolchain, ir) = self.open(input)?;
         let (module, _) = toolchain.lower(&ir, &input.name, &input.build)?;
         Ok(lowering::survey(&module, input.build.target))
+    }
+
+    pub(super) fn transcribe(&self, question: &Transcribe) -> Result<(), Error> {
+        let Transcribe { front_end: FrontEnd { source, toolchain: overrides, .. }, build, folder } =
+            question;
+        let toolchain = self.toolchain.with(overrides).recording_in(folder);
+        let ir = toolchain.front_end(source, build.target, build.opt, build.code_object)?;
+        if overrides.driver == Driver::Clang && !source.language()?.is_machine_code() {
+            let name = Transcribe::IR_NAMES[usize::from(str::from_utf8(&ir).is_err())];
+            std::fs::write(folder.join(name), &*ir)
+                .map_err(|why| Error::Toolchain(why.to_string()))?;
+        }
+        toolchain.build(&ir, &source.file_name(), build).map(drop)
     }
 
     fn open(&self, input: &Input) -> Result<(Toolchain, Vec<u8>), Error> {

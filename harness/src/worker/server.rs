@@ -43,6 +43,7 @@ impl Server {
             Task::Assemble(it) => Response::to(&**it, Ok(compilers.assemble(it))),
             Task::Print(it) => Response::to(&**it, Ok(compilers.print(it))),
             Task::Survey(it) => Response::to(&**it, Ok(compilers.survey(it))),
+            Task::Transcribe(it) => Response::to(&**it, Ok(compilers.transcribe(it))),
             Task::SaveInputs(it) => Response::to(&**it, executor.save_inputs(it)),
             Task::Job(it) => {
                 let ran = executor.run(it);

@@ -108,6 +108,24 @@ impl Lowering {
         self.stages.iter().all(|stage| *stage == VENDOR)
     }
 
+    /// What `opt -passes` calls `pipeline`, perhaps from a plugin.
+    pub fn llvm(pipeline: &str, plugin: Option<PathBuf>) -> Self {
+        Self { stages: vec![Stage::Llvm { pipeline: pipeline.to_owned(), plugin }] }
+    }
+
+    /// The pipeline and the plugin, if it is one `llvm:` pass.
+    pub fn llvm_pipeline(&self) -> Option<(&str, Option<&Path>)> {
+        match &self.stages[..] {
+            [Stage::Llvm { pipeline, plugin }] => Some((pipeline, plugin.as_deref())),
+            _ => None,
+        }
+    }
+
+    /// Each of its passes, as a lowering of its own.
+    pub fn passes(&self) -> impl Iterator<Item = Self> {
+        self.stages.iter().map(|stage| Self { stages: vec![stage.clone()] })
+    }
+
     /// The pass plugins that it loads.
     pub fn plugins(&self) -> impl Iterator<Item = &Path> {
         self.stages.iter().filter_map(|stage| match stage {
@@ -132,6 +150,14 @@ impl Lowering {
 impl Default for Lowering {
     fn default() -> Self {
         Self { stages: vec![VENDOR] }
+    }
+}
+
+/// One lowering after the other. With none, it is `vendor`.
+impl FromIterator<Self> for Lowering {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        let stages = parts.into_iter().flat_map(|part| part.stages).collect_vec();
+        if stages.is_empty() { Self::default() } else { Self { stages } }
     }
 }
 

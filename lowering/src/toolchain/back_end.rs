@@ -8,7 +8,6 @@ use super::accounting::Accountant;
 use super::artifact::MachineCode;
 use super::machine_source::ptx_architecture;
 use super::memo::Forgetful;
-use super::tool::Scratch;
 use super::{Artifact, Driver, Language, Memo, Tool, Toolchain, runtime_needs};
 use crate::ir::{Machine, Module};
 use crate::{Error, Interface, Lowering, OptLevel, Plan, Target, Vendor};
@@ -186,12 +185,10 @@ impl Toolchain {
     }
 
     pub(super) fn link(&self, object: &[u8]) -> Result<Vec<u8>, Error> {
-        let scratch = Scratch::new()?;
+        let scratch = self.scratch()?;
         scratch.write("kernel.o", object)?;
         let arguments = ["-shared", "--threads=1", "kernel.o", "-o", "-"];
-        Ok(self
-            .run(Tool::Linker, |linker| linker.current_dir(scratch.path()).args(arguments))?
-            .stdout)
+        Ok(self.run_in(Tool::Linker, &scratch, |linker| linker.args(arguments))?.stdout)
     }
 }
 

@@ -40,6 +40,8 @@ pub struct Overrides {
     pub driver: Driver,
     /// Options for `llc`, or for `nvcc` or `hipcc`.
     pub flags: Vec<String>,
+    /// Options for `opt`, which runs the `llvm:` passes of a lowering.
+    pub opt_flags: Vec<String>,
     /// Target features, such as `+wavefrontsize64`.
     pub features: Vec<String>,
 }
@@ -70,7 +72,10 @@ pub struct Toolchain {
     pub(super) sdks: Sdks,
     pub(super) driver: Driver,
     pub(super) flags: Vec<String>,
+    pub(super) opt_flags: Vec<String>,
     features: Vec<String>,
+    /// The folder in which each run of a tool is recorded.
+    pub(super) transcript: Option<PathBuf>,
 }
 
 impl Toolchain {
@@ -84,8 +89,8 @@ impl Toolchain {
 
     /// This toolchain, changed as `overrides` say.
     pub fn with(&self, overrides: &Overrides) -> Self {
-        let Overrides { folder, driver, flags, features } = overrides.clone();
-        let mut changed = Self { driver, flags, features, ..self.clone() };
+        let Overrides { folder, driver, flags, opt_flags, features } = overrides.clone();
+        let mut changed = Self { driver, flags, opt_flags, features, ..self.clone() };
         if let Some(folder) = folder.and_then(|folder| std::path::absolute(folder).ok()) {
             for (tool, path) in Tool::ALL.into_iter().zip(&mut changed.chosen) {
                 *path = tool.within(&folder).or(path.take());
@@ -101,7 +106,13 @@ impl Toolchain {
         for (path, installed) in chosen.iter_mut().zip(&self.installed) {
             path.take_if(|_| installed.is_some());
         }
-        Self { chosen, driver: Driver::Clang, flags: Vec::new(), ..self.clone() }
+        Self {
+            chosen,
+            driver: Driver::Clang,
+            flags: Vec::new(),
+            opt_flags: Vec::new(),
+            ..self.clone()
+        }
     }
 
     /// The tool's path, or advice on getting it.
@@ -140,7 +151,10 @@ impl Toolchain {
 
     /// LLVM's options are global to a process, so a back end with its own needs its own process.
     pub(super) fn uses_llc(&self) -> bool {
-        self.is_chosen(Tool::Llc) || !self.flags.is_empty() || !self.features.is_empty()
+        self.is_chosen(Tool::Llc)
+            || !self.flags.is_empty()
+            || !self.features.is_empty()
+            || self.transcript.is_some()
     }
 
     /// The features that are meant for `target`. NVIDIA's only ones are the PTX versions.

@@ -4,14 +4,14 @@ use std::ffi::OsStr;
 use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::prelude::{Headers, NEEDS_SDK};
 use super::sdk::joined;
-use super::tool::Scratch;
+use super::tool::{STDIN, Scratch};
 use super::{Driver, Language, Source, Tool, Toolchain};
 use crate::{Error, OptLevel, Target, Vendor};
 
@@ -103,11 +103,11 @@ impl Compilation<'_> {
     fn run(self) -> Result<FrontEndOutput, Error> {
         match self.toolchain.driver {
             Driver::Clang => self.with_first_headers_that_fit(),
-            Driver::Nvcc => self.invoke(Tool::Nvcc, &Scratch::new()?, |nvcc| {
+            Driver::Nvcc => self.invoke(Tool::Nvcc, &self.toolchain.scratch()?, |nvcc| {
                 nvcc.args(["-x", "cu", "-ptx", &format!("-arch={}", self.target)])
                     .args(&self.toolchain.flags)
             }),
-            Driver::Hipcc => self.invoke(Tool::Hipcc, &Scratch::new()?, |hipcc| {
+            Driver::Hipcc => self.invoke(Tool::Hipcc, &self.toolchain.scratch()?, |hipcc| {
                 self.offload(hipcc).args(&self.toolchain.flags)
             }),
         }
@@ -135,7 +135,7 @@ impl Compilation<'_> {
     }
 
     fn clang(self, headers: Headers<'_>) -> Result<FrontEndOutput, Error> {
-        let scratch = Scratch::new()?;
+        let scratch = self.toolchain.scratch()?;
         let header_arguments = headers.arguments(self.target.vendor(), &scratch)?;
         let debug = ["-gline-tables-only", "-fno-discard-value-names"];
         self.invoke(Tool::Clang, &scratch, |clang| {
@@ -187,10 +187,9 @@ impl Compilation<'_> {
     ) -> Result<FrontEndOutput, Error> {
         let Self { source, instances, .. } = self;
         let folder = self.path.parent().unwrap_or(self.path);
-        let (mut input, mut stdin) = (vec![as_operand(&source.file_name())], Stdio::null());
+        let mut input = vec![as_operand(&source.file_name())];
         if !instances.is_empty() {
-            let file = scratch.write("instances.cu", instantiations(instances).as_bytes())?;
-            stdin = scratch.open("instances.cu")?.into();
+            let file = scratch.write(STDIN, instantiations(instances).as_bytes())?;
             input.insert(0, "-include".into());
             // Clang would put the temporary name in the IR, which would then differ from run to run.
             input.push(if tool == Tool::Clang { "-".into() } else { file });
@@ -204,8 +203,8 @@ impl Compilation<'_> {
         };
         let include = source.include_from_folder();
         // From the file's own folder, so that the IR and the messages name no other.
-        let ran = self.toolchain.run(tool, |compiler| {
-            own(compiler.current_dir(folder).stdin(stdin))
+        let ran = self.toolchain.run_in(tool, scratch, |compiler| {
+            own(compiler.current_dir(folder))
                 .arg(format!("-{}", self.opt))
                 .args(source.defines.iter().map(|(name, value)| format!("-D{name}={value}")))
                 .args(include.iter().map(|folder| joined("-I", folder)))

@@ -5,7 +5,6 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::sdk::joined;
-use super::tool::Scratch;
 use super::{Build, Tool, Toolchain};
 use crate::ir::{Machine, Module, llvm_version};
 use crate::{Error, Target};
@@ -19,7 +18,9 @@ impl Toolchain {
         pipeline: &str,
         plugin: Option<&Path>,
     ) -> Result<(), Error> {
-        if plugin.is_none() && !self.is_chosen(Tool::Opt) {
+        let needs_opt =
+            self.is_chosen(Tool::Opt) || !self.opt_flags.is_empty() || self.transcript.is_some();
+        if plugin.is_none() && !needs_opt {
             return machine.run_passes(module, pipeline);
         }
         let load = plugin.map(|path| match path.canonicalize() {
@@ -29,6 +30,7 @@ impl Toolchain {
             }
         });
         let arguments = load.transpose()?.into_iter().chain([format!("-passes={pipeline}").into()]);
+        let arguments = arguments.chain(self.opt_flags.iter().map(Into::into));
         self.require_reader_of_our_ir(Tool::Opt)?;
         let output = self.on_ir(Tool::Opt, &module.bitcode(), machine.target(), arguments)?;
         *module = machine.load(&output, "the output of opt")?;
@@ -67,11 +69,10 @@ impl Toolchain {
         target: Target,
         arguments: impl Iterator<Item = impl AsRef<std::ffi::OsStr>>,
     ) -> Result<Vec<u8>, Error> {
-        let scratch = Scratch::new()?;
+        let scratch = self.scratch()?;
         scratch.write("kernel.ll", ir.strip_prefix("\u{feff}".as_bytes()).unwrap_or(ir))?;
-        self.run(tool, |command| {
+        self.run_in(tool, &scratch, |command| {
             command
-                .current_dir(scratch.path())
                 .args([
                     format!("-mtriple={}", target.vendor().triple()),
                     format!("-mcpu={}", target.name()),

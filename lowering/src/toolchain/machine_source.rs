@@ -7,7 +7,6 @@ use object::read::elf::FileHeader;
 
 use super::bundle::code_objects;
 use super::code_object::target_id;
-use super::tool::Scratch;
 use super::{Language, Source, Tool, Toolchain};
 use crate::{Error, Target, Vendor};
 
@@ -69,12 +68,11 @@ impl Toolchain {
         processor: &str,
     ) -> Result<Vec<u8>, Error> {
         // Under its own name, for the assembler's messages.
-        let (scratch, name) = (Scratch::new()?, format!("./{}", source.file_name()));
+        let (scratch, name) = (self.scratch()?, format!("./{}", source.file_name()));
         scratch.write(&name, text)?;
         let folder = std::path::absolute(source.folder()).unwrap_or_default();
-        self.run(Tool::Clang, |clang| {
+        self.run_in(Tool::Clang, &scratch, |clang| {
             clang
-                .current_dir(scratch.path())
                 .args(["-x", "assembler", "-target", Vendor::Amd.triple(), "-c", "-o", "output"])
                 .args([&format!("-mcpu={processor}"), &name, "-I"])
                 .arg(folder)

@@ -20,6 +20,7 @@ mod runtime_needs;
 mod sdk;
 mod source;
 mod tool;
+mod transcript;
 
 pub use accounting::LdsUsage;
 pub use artifact::Artifact;
@@ -34,3 +35,4 @@ pub use program::{Unit, embedded_ir, offload_bundle};
 pub use ptx_functions::PtxFunctions;
 pub use source::{Language, Source};
 pub use tool::{Tool, rocm_folders};
+pub use transcript::Invocation;

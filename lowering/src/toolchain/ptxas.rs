@@ -6,7 +6,6 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection};
 use serde_bytes::ByteBuf;
 
-use super::tool::Scratch;
 use super::{Tool, Toolchain};
 use crate::{Error, OptLevel, Target};
 
@@ -28,14 +27,15 @@ impl Toolchain {
         let is_debug =
             ptx.lines().any(|line| line.starts_with(".target") && line.ends_with("debug"));
         let opt = if is_debug { OptLevel::O0 } else { opt };
-        let scratch = Scratch::new()?;
+        let scratch = self.scratch()?;
         scratch.write("kernel.ptx", ptx.as_bytes())?;
         let assemble = |architecture: &str| {
-            self.run(Tool::Ptxas, |ptxas| {
-                ptxas
-                    .current_dir(scratch.path())
-                    .args(["-v", "-arch", architecture, &format!("-{opt}")])
-                    .args(["kernel.ptx", "-o", "kernel.cubin"])
+            self.run_in(Tool::Ptxas, &scratch, |ptxas| {
+                ptxas.args(["-v", "-arch", architecture, &format!("-{opt}")]).args([
+                    "kernel.ptx",
+                    "-o",
+                    "kernel.cubin",
+                ])
             })
         };
         let output = match assemble(target.name()) {

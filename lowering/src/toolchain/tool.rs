@@ -1,11 +1,15 @@
 //! Finding and running the external programs.
 
 use std::env;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use super::Toolchain;
+use super::{Invocation, Toolchain};
 use crate::Error;
+
+/// The file in a [`Scratch`] that a tool gets as its standard input, if it is there.
+pub(super) const STDIN: &str = "stdin.cu";
 
 /// An external program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -24,16 +28,26 @@ pub enum Tool {
     Nvcc,
     /// AMD's compiler, as a baseline.
     Hipcc,
+    /// Shrinks IR that fails.
+    Reducer,
 }
 
 impl Tool {
     /// Every tool.
-    pub const ALL: [Self; 7] =
-        [Self::Clang, Self::Opt, Self::Llc, Self::Linker, Self::Ptxas, Self::Nvcc, Self::Hipcc];
+    pub const ALL: [Self; 8] = [
+        Self::Clang,
+        Self::Opt,
+        Self::Llc,
+        Self::Linker,
+        Self::Ptxas,
+        Self::Nvcc,
+        Self::Hipcc,
+        Self::Reducer,
+    ];
 
     /// The program's name.
     pub fn name(self) -> &'static str {
-        ["clang", "opt", "llc", "ld.lld", "ptxas", "nvcc", "hipcc"][self as usize]
+        ["clang", "opt", "llc", "ld.lld", "ptxas", "nvcc", "hipcc", "llvm-reduce"][self as usize]
     }
 
     /// The program in an LLVM build, or in a ROCm or CUDA installation.
@@ -100,6 +114,37 @@ impl Toolchain {
         Ok(version.unwrap_or("unknown").to_owned())
     }
 
+    /// A new folder for [`Self::run_in`], which is kept if there is a transcript.
+    pub(super) fn scratch(&self) -> Result<Scratch, Error> {
+        let Some(folder) = &self.transcript else { return Scratch::new() };
+        let mut names = (1..).map(|number: usize| number.to_string());
+        let name = names.find(|name| !folder.join(name).exists()).unwrap_or_default();
+        let mut builder = tempfile::Builder::new();
+        let made = builder.prefix(&name).rand_bytes(0).disable_cleanup(true).tempdir_in(folder);
+        made.map(Scratch).map_err(Scratch::failed)
+    }
+
+    /// [`Self::run`] for a step of a kernel's compilation, which a transcript records. It runs in
+    /// `scratch`, unless `arguments` name another folder.
+    pub(super) fn run_in(
+        &self,
+        tool: Tool,
+        scratch: &Scratch,
+        arguments: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Result<Output, Error> {
+        let stdin = File::open(scratch.path().join(STDIN)).map_or(Stdio::null(), Stdio::from);
+        let mut command = Command::new(self.path(tool)?);
+        arguments(command.current_dir(scratch.path()).stdin(stdin));
+        let record = |command: &Command, output: Option<&Output>| match self.transcript {
+            Some(_) => Invocation::record(tool, command, scratch, output),
+            None => Ok(()),
+        };
+        record(&command, None)?;
+        let output = finish(&mut command)?;
+        record(&command, Some(&output))?;
+        judge(self.path(tool)?, output)
+    }
+
     /// Runs a tool to its end. A failure carries what it printed.
     pub(super) fn run(
         &self,
@@ -114,26 +159,31 @@ impl Toolchain {
         path: &Path,
         arguments: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Result<Output, Error> {
-        let output = arguments(Command::new(path).stdin(Stdio::null()))
-            .output()
-            .map_err(|why| Error::Toolchain(format!("cannot run {}: {why}", path.display())))?;
-        let said = || String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
-        match output.status.code() {
-            Some(0) => Ok(output),
-            // Clang's driver survives a crash of the compiler proper, and exits with a code.
-            Some(_) if !said().contains("PLEASE submit a bug report") => {
-                Err(Error::Refused(said()))
-            }
-            _ => {
-                let name = path.file_name().unwrap_or_default().to_string_lossy();
-                let name = name.trim_end_matches(|last: char| last == '-' || last.is_numeric());
-                Err(Error::Crashed(format!("{name} died ({})\n{}", output.status, said())))
-            }
+        judge(path, finish(arguments(Command::new(path).stdin(Stdio::null())))?)
+    }
+}
+
+fn finish(command: &mut Command) -> Result<Output, Error> {
+    command.output().map_err(|why| {
+        Error::Toolchain(format!("cannot run {}: {why}", command.get_program().display()))
+    })
+}
+
+fn judge(program: &Path, output: Output) -> Result<Output, Error> {
+    let said = || String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+    match output.status.code() {
+        Some(0) => Ok(output),
+        // Clang's driver survives a crash of the compiler proper, and exits with a code.
+        Some(_) if !said().contains("PLEASE submit a bug report") => Err(Error::Refused(said())),
+        _ => {
+            let name = program.file_name().unwrap_or_default().to_string_lossy();
+            let name = name.trim_end_matches(|last: char| last == '-' || last.is_numeric());
+            Err(Error::Crashed(format!("{name} died ({})\n{}", output.status, said())))
         }
     }
 }
 
-/// A folder for a tool's input and output, removed on drop.
+/// A folder for a tool's input and output. It is removed on drop, unless it is part of a transcript.
 pub(super) struct Scratch(tempfile::TempDir);
 
 impl Scratch {
@@ -149,10 +199,6 @@ impl Scratch {
         let path = self.path().join(name);
         std::fs::create_dir_all(path.parent().unwrap_or(self.path())).map_err(Self::failed)?;
         std::fs::write(&path, contents).map(|()| path).map_err(Self::failed)
-    }
-
-    pub(super) fn open(&self, name: &str) -> Result<std::fs::File, Error> {
-        std::fs::File::open(self.path().join(name)).map_err(Self::failed)
     }
 
     pub(super) fn read(&self, name: &str) -> Result<Vec<u8>, Error> {

@@ -14,17 +14,24 @@ const PATIENT: &str = "fuzz --timeout 600";
 fn with_broken_optimizer(damage: &str) -> Project {
     let toolchain = Toolchain::find(None);
     let clang = toolchain.path(Tool::Clang).unwrap().display();
-    let script =
-        format!("#!/bin/sh\ncase \"$*\" in *' -O2 '*) {damage};; esac\nexec '{clang}' \"$@\"\n");
-    let project = Project::new(&[("broken/clang", &script)]);
-    fs::set_permissions(project.path("broken/clang"), fs::Permissions::from_mode(0o755)).unwrap();
+    let project = Project::new(&[]);
+    script(
+        &project,
+        "broken/clang",
+        &format!("case \"$*\" in *' -O2 '*) {damage};; esac\nexec '{clang}' \"$@\""),
+    );
     project
+}
+
+fn script(project: &Project, name: &str, body: &str) {
+    project.write(name, format!("#!/bin/sh\n{body}\n"));
+    fs::set_permissions(project.path(name), fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 #[test]
 fn a_short_seeded_run_passes() {
     let project = Project::new(&[]);
-    let finished = project.run(&format!("{PATIENT} --seed 1 --first 7 --count 12"));
+    let finished = project.run(&format!("{PATIENT} --seed 1 --count 12"));
     finished.expect(0, &["sim (CPU): 12 programs", "12 programs, 0 failed"]);
     assert!(!project.path("fuzz-failures").exists());
 }
@@ -40,9 +47,22 @@ fn shards_add_up() {
 }
 
 #[test]
-fn what_a_vendors_tool_is_known_to_do_is_listed_and_fails_no_run() {
-    let finished = Project::new(&[]).run(&format!("{PATIENT} --seed 1 --first 36 --count 1"));
-    finished.expect(0, &["field/select-of-stack-addresses: program 36"]);
+fn a_known_bug_is_excused_only_if_the_program_passes_once_that_is_worked_around() {
+    let project = Project::new(&[]);
+    let llc = Toolchain::find(None).path(Tool::Llc).unwrap().display().to_string();
+    let stubborn = String::from(
+        "for a; do shift; case $a in -opt-disable=*) ;; *) set -- \"$@\" \"$a\";; esac; done",
+    );
+    script(&project, "stubborn/llc", &format!("{stubborn}\nexec '{llc}' \"$@\""));
+    for (program, options, name) in [
+        (36, "--device emu --lowering full", "select-of-stack-addresses"),
+        (164, "--target sm_90 --opt O2 --lowering vendor", "nv-mask-of-constant"),
+    ] {
+        let run = format!("{PATIENT} --seed 1 --first {program} --count 1 --no-shrink {options}");
+        project.run(&run).expect(0, &[&format!("known bug field/{name}: program {program}")]);
+        let unconfirmed = project.run(&format!("{run} --toolchain stubborn"));
+        assert!(!unconfirmed.expect(1, &["in the back end"]).text.contains("known bug"));
+    }
 }
 
 #[test]
@@ -52,6 +72,7 @@ fn a_run_of_nothing_is_refused() {
     project.run("fuzz --time 1e-9").expect(2, &["no program ran"]);
     project.run("fuzz --first 18446744073709551615").expect(2, &["no program ran"]);
     project.run("fuzz --device emu --target sm_90").expect(2, &["emu cannot load sm_90 code"]);
+    project.run("fuzz --compiler nvcc --target gfx942").expect(2, &["nvcc makes no gfx942 code"]);
 }
 
 #[test]

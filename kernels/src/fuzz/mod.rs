@@ -13,11 +13,10 @@ mod program;
 mod repair;
 mod shrink;
 mod source;
-mod suite;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 pub use dice::Dice;
-pub use program::Program;
+pub use program::{Launch, Program};

@@ -2,8 +2,8 @@
 
 use super::generate::draft;
 use super::repair::repair;
-use super::syntax::Module;
-use super::{Dice, shrink, source, suite};
+use super::syntax::{GRID, Module, Storage};
+use super::{Dice, shrink, source};
 
 /// The barriers that the repair may add. Only a draft whose new barriers are faults themselves
 /// needs more.
@@ -14,6 +14,26 @@ const SPARE_BARRIERS: usize = 24;
 pub struct Program {
     pub(super) module: Module,
     pub(super) outputs: Vec<Vec<u32>>,
+}
+
+/// How to launch one kernel of a program, and what it must then put out.
+///
+/// The kernel's arguments are `n`, a buffer in which each element is its index, that buffer again,
+/// a null pointer, and the output. Both buffers have a `u32` for each thread of the launch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Launch<'a> {
+    /// The kernel's symbol.
+    pub kernel: String,
+    /// The number of workgroups.
+    pub grid: u32,
+    /// The width and height of a workgroup.
+    pub block: [u32; 2],
+    /// The bytes of dynamic LDS.
+    pub dynamic_lds: u32,
+    /// The first argument.
+    pub n: u32,
+    /// The right contents of the last argument.
+    pub output: &'a [u32],
 }
 
 impl Program {
@@ -47,11 +67,18 @@ impl Program {
         self.module.is_recursive()
     }
 
-    /// The `tests` of a suite file: one for each kernel, and named after it.
-    ///
-    /// `file` is the source's name. `extra` gives further keys for the test of that name.
-    pub fn tests(&self, file: &str, extra: impl Fn(&str) -> Option<String>) -> String {
-        suite::tests(self, file, extra)
+    /// One launch for each kernel.
+    pub fn launches(&self) -> impl Iterator<Item = Launch<'_>> {
+        let module = &self.module;
+        let has_dynamic_lds = module.variables.iter().any(|it| it.storage == Storage::Dynamic);
+        module.kernels().zip(&self.outputs).map(move |((id, n), output)| Launch {
+            kernel: format!("k{id}"),
+            grid: GRID,
+            block: module.block,
+            dynamic_lds: if has_dynamic_lds { 4 * module.threads() } else { 0 },
+            n,
+            output,
+        })
     }
 
     /// A program that `still_fails`, and that no longer does after any one simplification.

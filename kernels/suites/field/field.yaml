@@ -188,6 +188,15 @@ tests:
       - { when: { lowering: full }, max: 256 }
     xfail:
       - { when: { lowering: vendor, opt: O2 }, cause: crash, reason: "LLVM 22 segfaults: https://github.com/llvm/llvm-project/issues/171890" }
+  - name: nv-mask-of-constant
+    source: nv_mask_of_constant.hip
+    kernel: mask_of_constant
+    matrix: { target: [sm_90], lowering: vendor }
+    launch: { grid: 1, block: 64 }
+    args:
+      - { name: out, type: i32, len: 64, expect: 63 - i }
+    xfail:
+      - { when: { target: "sm_*", opt: [O1, O2, O3] }, cause: crash, reason: "LLVM 22 segfaults after infer-address-spaces" }
   - name: optnone-with-debug-info
     source: optnone_with_debug_info.ll
     kernel: k_debug

@@ -3,6 +3,7 @@
 mod cc;
 mod compare;
 mod completions;
+mod culprit;
 mod devices;
 mod dispatch;
 mod exec;
@@ -17,6 +18,7 @@ mod report;
 mod reports;
 mod resume;
 mod run;
+mod runner;
 
 pub(crate) use cc::CcArguments;
 pub(crate) use compare::CompareArguments;

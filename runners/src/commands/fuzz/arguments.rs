@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use clap::Args;
 use harness::TargetChoice;
-use lowering::{Lowering, OptLevel};
+use lowering::names::{UnknownName, look_up};
+use lowering::{Driver, Lowering, OptLevel};
 use results::Shard;
 
 use crate::cli::{device_names, lowering_help};
@@ -43,7 +44,10 @@ pub(crate) struct FuzzArguments {
     /// Run every program at each of these levels [default: one, drawn from the seed]
     #[arg(long = "opt", value_name = "O,..", value_delimiter = ',')]
     pub opts: Vec<OptLevel>,
-    /// Where to run; auto takes sim, and also a matching GPU or else emu
+    /// Compile every program with each of these that suits its target: clang, nvcc, hipcc
+    #[arg(long = "compiler", value_name = "C,..", value_delimiter = ',', default_value = "clang", value_parser = compiler)]
+    pub compilers: Vec<Driver>,
+    /// Where to run; auto takes sim, and also a matching GPU or else emu or ptx
     #[arg(long, default_value = "auto", ignore_case = true, value_parser = device_names())]
     pub device: String,
     /// The folder in which each failure is written as a suite
@@ -55,6 +59,10 @@ pub(crate) struct FuzzArguments {
     /// Start no program after one has failed
     #[arg(long)]
     pub fail_fast: bool,
+}
+
+fn compiler(name: &str) -> Result<Driver, UnknownName> {
+    look_up("compiler", name, Driver::ALL, |driver| driver.tool().name())
 }
 
 impl FuzzArguments {

@@ -6,18 +6,17 @@ use std::thread;
 use std::time::Instant;
 
 use console::style;
-use harness::Settings;
 use itertools::Itertools;
 use kernels::fuzz::{Dice, Program};
 use results::CaseResult;
 
 use super::FuzzArguments;
-use super::finding::Finding;
-use super::known::known_bug;
+use super::failure::Failure;
+use super::known::Evidence;
 use super::plan::Plan;
-use super::stage::Stage;
 use super::tally::Tally;
-use super::trial::{Bench, Kind, Trial};
+use super::trial::Trial;
+use crate::commands::runner::Runner;
 use crate::commands::start_session;
 use crate::outcome::{Exit, Outcome, complain, say};
 use crate::session::Environment;
@@ -28,7 +27,7 @@ const PROGRESS_INTERVAL: u64 = 100;
 struct Campaign<'a> {
     arguments: &'a FuzzArguments,
     plan: Plan<'a>,
-    bench: Bench<'a>,
+    runner: &'a Runner<'a>,
     started: Instant,
     is_ending: AtomicBool,
     tally: Mutex<Tally>,
@@ -38,13 +37,13 @@ pub(crate) fn fuzz(arguments: &FuzzArguments, environment: &Environment) -> Outc
     let started = Instant::now();
     // No program is ever compiled again, so it would only push useful entries out of the cache.
     let session = start_session(&Environment { no_cache: true, ..environment.clone() })?;
-    let selection = session.devices(&arguments.device)?;
+    let mut runner = Runner::new(&session, &arguments.device)?;
     // The programs share out the cores among themselves.
-    let settings = Settings { jobs: 1, ..session.settings(&selection)? };
+    runner.settings.jobs = 1;
     let campaign = Campaign {
         arguments,
-        plan: Plan::new(arguments, &selection)?,
-        bench: Bench { workers: &*session.pool, settings, selection: &selection },
+        plan: Plan::new(arguments, &runner.selection)?,
+        runner: &runner,
         started,
         is_ending: AtomicBool::new(false),
         tally: Mutex::default(),
@@ -91,28 +90,28 @@ impl Campaign<'_> {
     fn try_program(&self, number: u64) -> Outcome {
         let mut dice = Dice::new(self.arguments.seed, number);
         let program = Program::generate(&mut dice);
-        let trial = Trial::new(&self.bench, &program)?;
-        let (mut cases, mut findings) = (Vec::new(), Vec::<Finding>::new());
+        let trial = Trial::new(self.runner, &program)?;
+        let (mut cases, mut failures) = (Vec::new(), Vec::<Failure>::new());
         for setup in self.plan.setups(&mut dice) {
             let verdict = trial.check(&setup)?;
             cases.extend(verdict.cases);
-            // One lowering's further defects are mostly echoes of its first.
-            for defect in verdict
-                .defects
-                .into_iter()
-                .unique_by(|it| (it.lowering.clone(), it.kind == Kind::Unstable))
-            {
-                let stage = Stage::of(&defect, &trial)?;
-                let finding = Finding { program: program.clone(), defect, stage };
-                if let Some(name) = known_bug(&finding, &trial)? {
-                    lock(&self.tally).excuse(name, number);
-                } else if findings.iter().all(|other| other.signature() != finding.signature()) {
-                    findings.push(finding);
+            // One lowering's further findings are mostly echoes of its first.
+            let firsts = verdict.defects.into_iter();
+            for defect in firsts.unique_by(|it| (it.lowering.clone(), it.finding().is_some())) {
+                let culprit = trial.culprit(&defect)?;
+                let known =
+                    Evidence { trial: &trial, defect: &defect, culprit: &culprit }.known_bugs()?;
+                known.iter().for_each(|name| lock(&self.tally).excuse(name, number));
+                let failure = Failure { program: program.clone(), defect, culprit };
+                if known.is_empty()
+                    && failures.iter().all(|it| it.signature() != failure.signature())
+                {
+                    failures.push(failure);
                 }
             }
         }
-        self.count(&cases, !findings.is_empty());
-        (1..).zip(findings).try_for_each(|(nth, finding)| self.report(finding, number, nth))
+        self.count(&cases, !failures.is_empty());
+        (1..).zip(failures).try_for_each(|(nth, failure)| self.report(failure, number, nth))
     }
 
     fn count(&self, cases: &[CaseResult], has_failed: bool) {
@@ -124,21 +123,23 @@ impl Campaign<'_> {
         }
     }
 
-    /// Shrinks, writes and shows the `nth` finding of a program, unless it is a duplicate.
-    fn report(&self, finding: Finding, number: u64, nth: usize) -> Outcome {
+    /// Shrinks, writes and shows the `nth` failure of a program, unless it is a duplicate.
+    fn report(&self, failure: Failure, number: u64, nth: usize) -> Outcome {
         let FuzzArguments { seed, output, no_shrink, .. } = self.arguments;
-        if !lock(&self.tally).group(finding.signature(), finding.headline(), number) {
+        if !lock(&self.tally).group(failure.signature(), failure.headline(), number) {
             return Ok(());
         }
-        let finding =
-            if *no_shrink { finding } else { finding.shrunk(&self.bench, || self.has_time()) };
+        let failure =
+            if *no_shrink { failure } else { failure.shrunk(self.runner, || self.has_time()) };
         let origin = format!("program {number} of seed {seed}");
-        let rerun = finding.write(&output.join(format!("{seed}-{number}-{nth}")), &origin)?;
-        let message = finding.defect.message.lines().join("\n      ");
+        let folder = output.join(format!("{seed}-{number}-{nth}"));
+        failure.write(&folder, &origin)?;
+        let rerun = failure.command(&folder);
+        let message = failure.defect.message().lines().join("\n      ");
         let (fail, label) = (style(" FAIL").red().bold(), style("rerun:").dim());
         say(format_args!(
             "{fail} {origin}: {}\n      {message}\n      {label} {rerun}\n",
-            finding.headline()
+            failure.headline()
         ));
         Ok(())
     }

@@ -1,43 +1,92 @@
-//! What the vendors' tools are known to do, which a run lists but does not fail on.
+//! The bugs of LLVM that a run lists, and does not fail on.
 //!
-//! Each is told by a mark of its own. Another bug with the same mark is listed under its name too.
+//! A defect is taken for a known bug only if the program passes when it is run again with that bug
+//! worked around. A workaround could hide other bugs too, so it is tried only on a defect that has
+//! what the bug needs.
 
+use harness::Form;
+use itertools::Itertools;
 use lowering::Vendor;
 
-use super::finding::Finding;
-use super::plan::Setup;
-use super::stage::Stage;
-use super::trial::{Kind, Trial};
+use super::defect::Defect;
+use super::trial::Trial;
+use crate::commands::culprit::Culprit;
 use crate::outcome::Exit;
 
-/// What this finding is known as. A bug of LLVM goes by its test in the `field` suite.
-pub(super) fn known_bug(
-    finding: &Finding,
-    trial: &Trial<'_>,
-) -> Result<Option<&'static str>, Exit> {
-    let is_nvidia = finding.defect.setup.target.vendor() == Vendor::Nvidia;
-    Ok(match (&finding.stage, finding.defect.kind) {
-        (Stage::MachineCode(_), _)
-            if selects_by_stack_address(&trial.assembly(&finding.defect)?) =>
-        {
-            Some("known bug field/select-of-stack-addresses")
-        }
-        (Stage::Optimizer, Kind::Run(_))
-            if !is_nvidia && is_right_without_attributor(finding, trial)? =>
-        {
-            Some("known bug field/recursive-result")
-        }
-        // It folds away an address that is only compared, and cannot drop a part of our one block.
-        (_, Kind::Wasteful { has_lost_variables: true }) if is_nvidia => {
-            Some("ptxas dropped a variable under vendor")
-        }
-        _ => None,
-    })
+/// A defect, with what is known of it.
+pub(super) struct Evidence<'a> {
+    pub trial: &'a Trial<'a>,
+    pub defect: &'a Defect,
+    pub culprit: &'a Culprit,
 }
 
-fn is_right_without_attributor(finding: &Finding, trial: &Trial<'_>) -> Result<bool, Exit> {
-    let flags = "-mllvm -amdgpu-attributor-enable=0";
-    Ok(trial.check(&Setup { flags, ..finding.defect.setup.clone() })?.defects.is_empty())
+struct KnownBug {
+    /// Its test in the built-in suites.
+    name: &'static str,
+    is_possible: fn(&Evidence<'_>) -> Result<bool, Exit>,
+    /// The arguments that work around it.
+    clang_flags: &'static [&'static str],
+    llc_flags: &'static [&'static str],
+}
+
+const KNOWN_BUGS: &[KnownBug] = &[
+    KnownBug {
+        name: "field/select-of-stack-addresses",
+        is_possible: |it| {
+            Ok(it.is_in_amd_code() && selects_by_stack_address(&it.text(Form::Assembly)?))
+        },
+        clang_flags: &[],
+        llc_flags: &["-opt-disable=si-fold-operands"],
+    },
+    KnownBug {
+        name: "field/recursive-result",
+        is_possible: |it| {
+            Ok(it.is_amd() && *it.culprit == Culprit::Optimizer && it.trial.program.is_recursive())
+        },
+        clang_flags: &["-mllvm", "-amdgpu-attributor-enable=0"],
+        llc_flags: &[],
+    },
+    KnownBug {
+        name: "field/nv-mask-of-constant",
+        is_possible: |it| {
+            Ok(!it.is_amd()
+                && *it.culprit == Culprit::BackEnd
+                && it.text(Form::Ir)?.contains("@llvm.ptrmask"))
+        },
+        clang_flags: &[],
+        llc_flags: &["-opt-disable=infer-address-spaces"],
+    },
+];
+
+impl Evidence<'_> {
+    /// The fewest known bugs that explain the defect. There are none if it is a new one.
+    pub(super) fn known_bugs(&self) -> Result<Vec<&'static str>, Exit> {
+        let mut suspects = Vec::new();
+        for bug in KNOWN_BUGS {
+            suspects.extend((bug.is_possible)(self)?.then_some(bug));
+        }
+        for bugs in suspects.into_iter().powerset().filter(|bugs| !bugs.is_empty()) {
+            let mut setup = self.defect.setup.clone();
+            setup.clang_flags.extend(bugs.iter().flat_map(|bug| bug.clang_flags));
+            setup.llc_flags.extend(bugs.iter().flat_map(|bug| bug.llc_flags));
+            if self.trial.check(&setup)?.has_passed() {
+                return Ok(bugs.iter().map(|bug| bug.name).collect());
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    fn text(&self, form: Form) -> Result<String, Exit> {
+        self.trial.text(self.defect, form)
+    }
+
+    fn is_amd(&self) -> bool {
+        self.defect.setup.target.vendor() == Vendor::Amd
+    }
+
+    fn is_in_amd_code(&self) -> bool {
+        self.is_amd() && matches!(self.culprit, Culprit::MachineCode(_))
+    }
 }
 
 /// Whether an `s_cselect` reads what computing a stack address has left in SCC.

@@ -1,11 +1,16 @@
-//! Running random programs, and reducing those that fail to suites.
+//! Running random programs, and shrinking those that fail to suites.
+//!
+//! The `plan` draws a program's `setup`s. A `trial` checks the program under each, and gives its
+//! `defect`s. Reruns name each one's culprit, and show whether it is a `known` bug. Any other is a
+//! `failure`, which the `campaign` shrinks, writes out and adds to its `tally`.
 
 mod arguments;
 mod campaign;
-mod finding;
+mod defect;
+mod failure;
 mod known;
 mod plan;
-mod stage;
+mod setup;
 mod tally;
 mod trial;
 

@@ -1,30 +1,18 @@
 //! The ways in which each program is compiled and run.
 
-use device::DeviceInfo;
 use harness::Selection;
 use itertools::{Itertools, iproduct};
 use kernels::fuzz::Dice;
-use lowering::{Lowering, OptLevel, PASSES, Target};
+use lowering::{Driver, Lowering, OptLevel, PASSES, Target, Vendor};
 
 use super::FuzzArguments;
+use super::setup::Setup;
 use crate::devices::REFERENCE;
 use crate::outcome::Exit;
 
 /// One of each generation whose code differs much.
 const USUAL_TARGETS: [&str; 6] = ["gfx90a", "gfx942", "gfx1100", "gfx1201", "sm_80", "sm_90"];
 pub(super) const OPTIMIZE: &str = "optimize";
-
-/// One run of the front end, and what is done with its output.
-#[derive(Clone)]
-pub(super) struct Setup {
-    pub target: Target,
-    pub opt: OptLevel,
-    /// More arguments for clang.
-    pub flags: &'static str,
-    pub lowerings: Vec<Lowering>,
-    /// The names of the devices.
-    pub devices: Vec<String>,
-}
 
 pub(super) struct Plan<'a> {
     arguments: &'a FuzzArguments,
@@ -45,13 +33,16 @@ impl<'a> Plan<'a> {
         let targets = choices.into_iter().flat_map(|choice| selection.resolve(choice)).unique();
         let mut plan = Self { arguments, selection, targets: Vec::new() };
         for target in targets {
-            if !plan.devices_for(target).is_empty() {
+            let suits = |&compiler: &Driver| !plan.devices_for(target, compiler).is_empty();
+            if arguments.compilers.iter().any(suits) {
                 plan.targets.push(target);
             } else if !arguments.targets.is_empty() {
-                return Err(Exit::unusable(format!(
-                    "{} cannot load {target} code",
-                    arguments.device
-                )));
+                let (device, compilers) = (&arguments.device, &arguments.compilers);
+                let compilers = compilers.iter().map(|it| it.tool().name()).join(" or ");
+                return Err(Exit::unusable(match plan.devices_for(target, Driver::Clang)[..] {
+                    [] => format!("{device} cannot load {target} code"),
+                    _ => format!("{compilers} makes no {target} code that --device {device} runs"),
+                }));
             }
         }
         if plan.targets.is_empty() {
@@ -64,7 +55,7 @@ impl<'a> Plan<'a> {
 
     pub(super) fn setups(&self, dice: &mut Dice) -> Vec<Setup> {
         use OptLevel::{O0, O1, O2, O3};
-        let FuzzArguments { targets, lowerings, opts, sample, .. } = self.arguments;
+        let FuzzArguments { targets, lowerings, opts, sample, compilers, .. } = self.arguments;
         let (target, opt) = (dice.pick(self.targets.clone()), dice.among([O0, O0, O1, O2, O2, O3]));
         let targets =
             if targets.is_empty() { Vec::from_iter(target) } else { self.targets.clone() };
@@ -76,23 +67,39 @@ impl<'a> Plan<'a> {
         while sample.is_some_and(|sample| lowerings.len() > sample.get()) {
             lowerings.remove(dice.below(lowerings.len()));
         }
-        let setup = |(target, opt)| Setup {
+        let setup = |(target, opt, &compiler)| Setup {
             target,
             opt,
-            flags: "",
-            lowerings: lowerings.clone(),
-            devices: self.devices_for(target),
+            compiler,
+            lowerings: match compiler {
+                Driver::Clang => lowerings.clone(),
+                Driver::Nvcc | Driver::Hipcc => vec![Lowering::default()],
+            },
+            devices: self.devices_for(target, compiler),
+            clang_flags: Vec::new(),
+            llc_flags: Vec::new(),
         };
-        iproduct!(targets, opts.into_iter().unique()).map(setup).collect()
+        let all = iproduct!(targets, opts.into_iter().unique(), compilers.iter().unique());
+        all.map(setup).filter(|setup| !setup.devices.is_empty()).collect()
     }
 
-    /// The IR is run as well as the machine code, because only there are races and overruns seen.
-    fn devices_for(&self, target: Target) -> Vec<String> {
-        let able = self.selection.devices.iter().filter(|device| device.targets.contains(&target));
-        let mut names = able.map(|DeviceInfo { name, .. }| name.clone());
+    /// The IR is run as well as the machine code, because only there has each variable its bounds.
+    fn devices_for(&self, target: Target, compiler: Driver) -> Vec<String> {
+        let has_ir = match (compiler, target.vendor()) {
+            (Driver::Clang, _) => true,
+            (Driver::Nvcc, Vendor::Nvidia) | (Driver::Hipcc, Vendor::Amd) => false,
+            _ => return Vec::new(),
+        };
+        let able = self.selection.devices.iter().filter(|device| device.can_load(target));
+        let mut names = able.map(|it| it.name.clone()).filter(|name| has_ir || name != REFERENCE);
         match &self.selection.only {
             Some(only) => Vec::from_iter(names.find(|name| name == only)),
-            None => [REFERENCE.to_owned()].into_iter().chain(names.next()).unique().collect(),
+            None => has_ir
+                .then(|| REFERENCE.to_owned())
+                .into_iter()
+                .chain(names.next())
+                .unique()
+                .collect(),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use itertools::Itertools;
 use results::CaseResult;
 
-use super::finding::Signature;
+use super::failure::Signature;
 
 /// Longer lists of programs end with a count.
 const MOST_LISTED: usize = 8;
@@ -20,7 +20,7 @@ pub(super) struct Tally {
     /// The programs and the cases that each device has launched.
     launched: BTreeMap<String, (u64, u64)>,
     groups: Vec<Group>,
-    /// The programs that met each known behaviour of a vendor's tool.
+    /// The programs that met each known bug.
     known: BTreeMap<&'static str, BTreeSet<u64>>,
 }
 
@@ -68,7 +68,7 @@ fn has_overlay(case: &CaseResult) -> bool {
 
 impl fmt::Display for Tally {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let known = self.known.iter().map(|(&name, all)| (name.to_owned(), all));
+        let known = self.known.iter().map(|(&name, all)| (format!("known bug {name}"), all));
         let new = self.groups.iter().map(|group| (group.headline.clone(), &group.programs));
         for (headline, programs) in known.chain(new) {
             write!(out, "{headline}: program {}", programs.iter().take(MOST_LISTED).join(", "))?;

@@ -11,7 +11,8 @@ use lowering::{Lowering, OptLevel, Target};
 use results::Shard;
 
 use crate::commands::{
-    CcArguments, CompareArguments, ExecArguments, FuzzArguments, ReportArguments, Reports,
+    CcArguments, CompareArguments, ExecArguments, FuzzArguments, ReduceArguments, ReportArguments,
+    Reports,
 };
 use crate::devices;
 use crate::session::Environment;
@@ -47,8 +48,10 @@ pub(crate) enum Command {
     Cc(CcArguments),
     /// Run a HIP or CUDA program on the CPU, and check its kernels, copies and streams
     Exec(ExecArguments),
-    /// Run random programs under every lowering, and reduce those that fail to suites
+    /// Run random programs under every lowering, and shrink those that fail to suites
     Fuzz(FuzzArguments),
+    /// Name the stage and the LLVM pass that break a case, and shrink its IR
+    Reduce(ReduceArguments),
     /// List what changed between two runs or two toolchains, and exit with 1 on a regression
     Compare(CompareArguments),
     /// Merge shards and write reports, with each case's history if given several nights

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches};
 
-use super::{cc, compare, completions, devices, exec, fuzz, init, lds, list, lower, report, run};
+use super::{
+    cc, compare, completions, devices, exec, fuzz, init, lds, list, lower, reduce, report, run,
+};
 use crate::cli::{Cli, Command};
 use crate::outcome::{Exit, exit_code};
 use crate::session::{Environment, Session};
@@ -31,6 +33,7 @@ pub fn command_line() -> ExitCode {
             exec::exec(&arguments, &environment, is_given.then_some(environment.timeout))
         }
         Some(Command::Fuzz(arguments)) => fuzz::fuzz(&arguments, &environment),
+        Some(Command::Reduce(arguments)) => reduce::reduce(&arguments, &environment),
         Some(Command::Compare(arguments)) => compare::compare(&arguments),
         Some(Command::Report(arguments)) => report::report(&arguments),
     })

@@ -1,4 +1,5 @@
 // A pass plugin with a pass that changes nothing, and one that turns additions into subtractions.
+// That one also joins the default pipelines.
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -9,6 +10,8 @@ using namespace llvm;
 namespace {
 struct Subtract : PassInfoMixin<Subtract> {
   bool is_enabled;
+
+  static StringRef name() { return "miscompile"; }
 
   explicit Subtract(bool is_enabled) : is_enabled(is_enabled) {}
 
@@ -27,9 +30,14 @@ bool parse(StringRef name, FunctionPassManager& passes, ArrayRef<PassBuilder::Pi
   passes.addPass(Subtract(name == "miscompile"));
   return true;
 }
+
+void registerPasses(PassBuilder& builder) {
+  builder.registerPipelineParsingCallback(parse);
+  builder.registerScalarOptimizerLateEPCallback(
+      [](FunctionPassManager& passes, OptimizationLevel) { passes.addPass(Subtract(true)); });
+}
 } // namespace
 
 extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "miscompile", "1",
-          [](PassBuilder& builder) { builder.registerPipelineParsingCallback(parse); }};
+  return {LLVM_PLUGIN_API_VERSION, "miscompile", "1", registerPasses};
 }

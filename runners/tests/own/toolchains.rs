@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use lowering::{Tool, Toolchain};
 use results::{Cause, RaceCheck, Status};
@@ -56,6 +57,24 @@ pub(crate) fn our(tool: Tool) -> PathBuf {
 pub(crate) fn script(project: &Project, name: &str, body: &str) {
     project.write(name, format!("#!/bin/sh\n{body}\n"));
     fs::set_permissions(project.path(name), Permissions::from_mode(0o755)).unwrap();
+}
+
+/// Gives the project `miscompile.cpp`, as `plugin.so`.
+pub(crate) fn build_plugin(project: &Project) {
+    static BUILT: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let config = our(Tool::Opt).with_file_name("llvm-config");
+        let flags = Command::new(config).arg("--cxxflags").output().unwrap().stdout;
+        let (source, folder) =
+            (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/own/miscompile.cpp"), Project::new(&[]));
+        let built = Command::new("c++")
+            .args(String::from_utf8(flags).unwrap().split_whitespace())
+            .args(["-shared", "-fPIC", source, "-o"])
+            .arg(folder.path("plugin.so"))
+            .status();
+        assert!(built.unwrap().success());
+        fs::read(folder.path("plugin.so")).unwrap()
+    });
+    project.write("plugin.so", &*BUILT);
 }
 
 #[test]
@@ -185,21 +204,7 @@ fn llvm_passes_and_a_plugin_are_run_and_checked() {
         "matrix: { target: [gfx942, sm_90], lowering: 'lds-args+llvm:harmless@plugin.so' }",
     );
     project.run("--suite suite.yaml").expect(2, &["cannot read the plugin plugin.so"]);
-    let flags = Command::new(our(Tool::Opt).with_file_name("llvm-config"))
-        .arg("--cxxflags")
-        .output()
-        .unwrap();
-    let built = Command::new("c++")
-        .args(String::from_utf8(flags.stdout).unwrap().split_whitespace())
-        .args([
-            "-shared",
-            "-fPIC",
-            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/own/miscompile.cpp"),
-            "-o",
-        ])
-        .arg(project.path("plugin.so"))
-        .status();
-    assert!(built.unwrap().success());
+    build_plugin(&project);
 
     all_pass(&project, "", 2);
     let plugin = fs::read(project.path("plugin.so")).unwrap();

@@ -1,4 +1,4 @@
-//! Faults that only AMD's machine code has, and machine code as a source.
+//! Faults that only machine code has, and AMD's machine code as a source.
 
 use lowering::Tool;
 use results::Cause;
@@ -9,7 +9,7 @@ use crate::toolchains::{LLVM_19, our, script};
 #[test]
 fn a_miscompilation_shows_on_every_generation() {
     let suite = "
-matrix: { target: [gfx906, gfx908, gfx942, gfx1030, gfx1101, gfx1102, gfx1151, gfx1200] }
+matrix: { target: [gfx906, gfx908, gfx942, gfx1030, gfx1101, gfx1102, gfx1151, gfx1200, sm_80, sm_90] }
 tests:
   - name: add
     source: add.hip
@@ -27,7 +27,7 @@ tests:
     );
     script(&project, "broken/llc", &body);
     let (finished, cases) = project.results("--suite s.yaml --toolchain broken");
-    finished.expect(1, &["8 fail"]);
+    finished.expect(1, &["10 fail"]);
     assert!(cases.iter().all(|case| case.cause == Some(Cause::Mismatch)), "{}", finished.text);
 }
 

@@ -6,6 +6,7 @@ mod machine_code;
 mod outputs;
 
 mod prelude;
+mod ptx;
 mod reduce;
 mod saved_files;
 mod sources;

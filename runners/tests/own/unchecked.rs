@@ -12,7 +12,7 @@ __global__ void k(int* out, int racy_group) {
   __shared__ int tile[64];
   tile[threadIdx.x] = threadIdx.x + racy_group;
 #ifdef UNKNOWN
-  asm volatile("pmevent 1;");
+  asm volatile("barrier.cluster.arrive;");
 #endif
 #ifndef __gfx90a__
   if (blockIdx.x != racy_group) __syncthreads();
@@ -59,7 +59,7 @@ fn every_workgroup_is_checked_unless_the_test_asks_for_a_sample() {
 #[test]
 fn a_kernel_that_no_checker_can_run_fails_and_names_what_stopped_it() {
     let project = project("sm_90", 1, -1, "defines: { UNKNOWN: 1 }");
-    project.run("--suite suite.yaml").expect(1, &["unsupported", "pmevent"]);
+    project.run("--suite suite.yaml").expect(1, &["unsupported", "barrier.cluster.arrive"]);
 }
 
 #[test]

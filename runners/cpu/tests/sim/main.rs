@@ -6,6 +6,7 @@ mod faults;
 mod job;
 mod placed;
 mod programs;
+mod ptx;
 mod races;
 mod sampling;
 mod semantics;

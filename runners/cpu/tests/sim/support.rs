@@ -1,9 +1,10 @@
 //! Compiles a kernel called `k`, and runs it on buffers of 32-bit words.
 
-use cpu_devices::sim;
+use cpu_devices::{ptx, sim};
 use device::{Buffer, Code, Observed};
+use itertools::iproduct;
 use lowering::ir::{Machine, Module};
-use lowering::{OptLevel, Source, Target, Toolchain};
+use lowering::{OptLevel, Source, Target, Toolchain, Vendor};
 use results::{Cause, Finding};
 
 pub(crate) use crate::job::{Job, assert_finding};
@@ -36,6 +37,11 @@ pub(crate) fn load(ir: &[u8], target: Target) -> Module {
         .unwrap_or_else(|why| panic!("{why}"))
 }
 
+fn last_words((buffers, _): (Vec<Buffer>, Observed)) -> Vec<i32> {
+    let words = buffers.last().unwrap().bytes.as_chunks().0;
+    words.iter().map(|&word| i32::from_le_bytes(word)).collect()
+}
+
 impl Job {
     pub(crate) fn execute(
         &self,
@@ -50,16 +56,13 @@ impl Job {
 
     /// The words of the last buffer.
     pub(crate) fn run(&self, module: &Module, target: Target) -> Result<Vec<i32>, Finding> {
-        let (buffers, _) = self.execute(module, target)?;
-        Ok(buffers
-            .last()
-            .unwrap()
-            .bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| i32::from_le_bytes(word))
-            .collect())
+        self.execute(module, target).map(last_words)
+    }
+
+    pub(crate) fn run_ptx(&self, text: &str) -> Result<Vec<i32>, Finding> {
+        let (target, ptx) = (target("sm_90"), Some(text.to_owned()));
+        self.execute_on(ptx::ENGINE, &Code { target, ir: Vec::new(), binary: None, ptx })
+            .map(last_words)
     }
 
     /// The outcome on each target, unoptimised and optimised.
@@ -77,6 +80,7 @@ impl Job {
             .collect()
     }
 
+    /// For NVIDIA, the back end's PTX must give the same as the IR.
     #[track_caller]
     pub(crate) fn gives_on(
         &self,
@@ -85,8 +89,13 @@ impl Job {
         expected: impl IntoIterator<Item = i32>,
     ) {
         let expected = Ok(expected.into_iter().collect());
-        for (build, outcome) in self.outcomes(targets, source) {
-            assert_eq!(outcome, expected, "{build}");
+        for (name, opt) in iproduct!(targets, [OptLevel::O0, OptLevel::O2]) {
+            let mut module = compile(source, target(name), opt);
+            assert_eq!(self.run(&module, target(name)), expected, "{name} {opt}");
+            if target(name).vendor() == Vendor::Nvidia {
+                let text = Machine::new(target(name), opt).unwrap().assembly(&mut module).unwrap();
+                assert_eq!(self.run_ptx(&text), expected, "{name} {opt} on ptx");
+            }
         }
     }
 

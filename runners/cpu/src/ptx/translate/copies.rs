@@ -24,14 +24,14 @@ impl Emitter {
         self.effect(Action::Copies(Box::new(step)), inputs);
     }
 
-    fn forbid(&mut self, condition: Scalar, cause: Cause, what: &str) {
+    pub(super) fn forbid(&mut self, condition: Scalar, cause: Cause, what: &str) {
         if condition.known() != Some(0) {
             self.when((condition, true), |emit| emit.stop(cause, what));
         }
     }
 
     /// The address, with its offset added.
-    fn start_of(&mut self, address: Address) -> Translated<Scalar> {
+    pub(super) fn start_of(&mut self, address: Address) -> Translated<Scalar> {
         self.arithmetic(
             "add",
             address.pointer,

@@ -12,6 +12,7 @@ mod conversions;
 mod copies;
 mod floats;
 mod integers;
+mod matrices;
 mod memory;
 mod names;
 mod operands;

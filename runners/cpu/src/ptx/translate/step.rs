@@ -114,6 +114,7 @@ impl<'s, 'a> Step<'s, 'a> {
             "shfl" => self.shuffle(),
             "vote" | "activemask" => self.vote(),
             "match" | "redux" | "elect" => self.over_members(),
+            "mma" | "wmma" | "ldmatrix" | "stmatrix" | "movmatrix" => self.matrix(),
             "call" => self.call(),
             "ret" | "exit" | "trap" | "brkpt" => self.leave(),
             "brx" => self.branch_by_index(),

@@ -1,5 +1,7 @@
 //! The `llvm.nvvm` intrinsics, each spelt as the PTX that the back end makes of it.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use lowering::ir::{Call, FloatKind, Space, Type, TypeKind};
 
@@ -9,6 +11,7 @@ use super::emitter::Scalar;
 use super::inline_ptx::result_types;
 use super::intrinsics::Intrinsic;
 use super::shape::{self, Decoded};
+use crate::matrix::nvidia::{HALF_REGISTERS, WARP, shape_named};
 
 impl<'m> Decoder<'_, 'm> {
     pub(super) fn nvptx_intrinsic(
@@ -24,6 +27,7 @@ impl<'m> Decoder<'_, 'm> {
             collective,
             synchronisation,
             memory,
+            matrix,
             asynchronous,
         ];
         let text = spell.iter().find_map(|spell| spell(&words, call));
@@ -267,4 +271,64 @@ fn asynchronous(words: &[&str], call: Call<'_>) -> Option<String> {
         }
         _ => return None,
     })
+}
+
+fn matrix(words: &[&str], call: Call<'_>) -> Option<String> {
+    let braced = |prefix: &str, range: Range<usize>| {
+        format!("{{{}}}", range.map(|at| format!("{prefix}{at}")).join(", "))
+    };
+    let (count, results) = (call.arguments().len(), result_types(call).len());
+    let (space, result) = (space(call, 0), braced("r", 0..results));
+    let has_stride = words.contains(&"stride");
+    let stride = if has_stride { format!(", a{}", count - 1) } else { String::new() };
+    let opcode =
+        words.iter().filter(|&&word| !["stride", "sync"].contains(&word)).join(".") + ".sync";
+    let stored = || braced("a", 1..count - usize::from(has_stride));
+    match *words {
+        ["ldmatrix", ..] | ["wmma", _, "load", ..] => {
+            Some(format!("{opcode}{space} {result}, [a0]{stride}"))
+        }
+        ["stmatrix", ..] | ["wmma", _, "store", ..] => {
+            Some(format!("{opcode}{space} [a0], {}{stride}", stored()))
+        }
+        ["mma" | "wmma", ..] => {
+            let (types, [a, b]) = multiplication(words)?;
+            let modifiers = opcode.split('.').filter(|word| element_bits(word).is_none()).join(".");
+            let operands = [0..a, a..a + b, a + b..count].map(|range| braced("a", range));
+            Some(format!("{modifiers}.{} {result}, {}", types.join("."), operands.join(", ")))
+        }
+        _ => None,
+    }
+}
+
+fn element_bits(word: &str) -> Option<usize> {
+    match word {
+        "e4m3" | "e5m2" => Some(8),
+        _ => ["f", "bf", "tf", "s", "u", "b"]
+            .iter()
+            .find_map(|it| word.strip_prefix(it)?.parse().ok()),
+    }
+}
+
+/// The types of D, A, B and C, of which a name has only those that tell it from others; and the
+/// registers of A and of B.
+fn multiplication<'w>(words: &[&'w str]) -> Option<([&'w str; 4], [usize; 2])> {
+    let named = words.iter().copied().filter(|word| element_bits(word).is_some()).collect_vec();
+    let types = match named[..] {
+        [d, a, b, c] => [d, a, b, c],
+        [d @ ("f16" | "f32"), c] => [d, "f16", "f16", c],
+        ["f64"] => ["f64"; 4],
+        [a @ ("bf16" | "tf32")] => ["f32", a, a, "f32"],
+        [a] => ["s32", a, a, "s32"],
+        [a, b] => ["s32", a, b, "s32"],
+        _ => return None,
+    };
+    let [m, n, k] = words.iter().find_map(|word| shape_named(word))?;
+    let bits = element_bits(types[1])?;
+    let registers = |lines: usize| match (words[0], types[1], k) {
+        ("wmma", "f16", _) => HALF_REGISTERS,
+        (_, "f16", 4) => 2,
+        _ => lines * k * bits / bits.max(32) / WARP,
+    };
+    Some((types, [m, n].map(registers)))
 }

@@ -58,9 +58,9 @@ pub use signature::{Field, Interface, Parameter, Signature, source_name};
 pub use survey::{Reach, survey};
 pub use target::{OptLevel, Target, Vendor};
 pub use toolchain::{
-    ArgumentMetadata, Artifact, Build, Driver, FrontEndOutput, Invocation, KernelMetadata,
-    Language, LdsUsage, Memo, Overrides, PtxFunctions, Source, Tool, Toolchain, code_objects,
-    function_listing, kernel_metadata, rocm_folders,
+    ArgumentMetadata, Artifact, Build, Driver, FrontEndOutput, HeaderStore, Invocation,
+    KernelMetadata, Language, LdsUsage, Memo, Overrides, Precompiled, PtxFunctions, Source, Tool,
+    Toolchain, code_objects, function_listing, kernel_metadata, rocm_folders,
 };
 pub use toolchain::{Unit, embedded_ir, offload_bundle};
 pub use usage::Usage;

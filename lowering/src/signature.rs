@@ -4,11 +4,14 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::Usage;
-use crate::ir::{FloatKind, Function, Module, Space, Type, TypeKind};
+use crate::ir::{FloatKind, Function, Module, Place, Space, Type, TypeKind};
 use crate::names::{demangle, suggest};
 
 /// No GPU takes more than 32 KiB of arguments.
 const MOST_ARGUMENT_BYTES: u64 = 32 * 1024;
+
+/// A kernel's attribute with the names that its symbol does not spell, each followed by `;`.
+pub(crate) const INSTANCE_NAMES: &str = "wavecheck-names";
 
 /// A module's kernels and variables.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +20,8 @@ pub struct Interface {
     pub kernels: Vec<Signature>,
     /// The `__device__` and `__constant__` variables, as symbol and size.
     pub variables: Vec<(String, u64)>,
+    /// The instances of templates whose symbols do not spell their names, as name and symbol.
+    pub instances: Vec<(String, String)>,
 }
 
 /// A kernel's name and parameters.
@@ -67,7 +72,12 @@ impl Interface {
         let variables = on_device
             .map(|variable| (variable.name(), variable.size()))
             .filter(|(name, _)| !name.starts_with("llvm."));
+        let instances = module.kernels().flat_map(|kernel| {
+            let names = kernel.attributes(Place::Function).text(INSTANCE_NAMES).unwrap_or_default();
+            names.split_terminator(';').map(|name| (name.to_owned(), kernel.name())).collect_vec()
+        });
         Self {
+            instances: instances.collect(),
             kernels: module.kernels().map(Signature::of).collect(),
             variables: variables.collect(),
         }
@@ -75,6 +85,8 @@ impl Interface {
 
     /// The kernel with that symbol or C++ name, such as `sum<float, 256>`.
     pub fn kernel(&self, name: &str) -> Result<&Signature, String> {
+        let instance = self.instances.iter().find(|(known, _)| known == name);
+        let name = instance.map_or(name, |(_, symbol)| symbol);
         find("kernel", name, &self.kernels, |kernel| &kernel.symbol)
     }
 

@@ -155,6 +155,9 @@ pub struct CaseResult {
     /// The named toolchain; none unless the suite names toolchains.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub toolchain: Option<String>,
+    /// What clang compiled the source against: `prelude`, or an SDK such as `CUDA 13.0`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub headers: Option<String>,
     /// The test's own axes.
     pub params: IndexMap<String, Param>,
     /// The device that the case was given to.

@@ -69,7 +69,7 @@ fn a_process_per_stage(case @ Case { target, opt, .. }: &Case<'_>, tools: &Tools
     } else {
         fs::write(
             folder.join("prelude.h"),
-            include_str!("../../lowering/src/toolchain/prelude.h"),
+            include_str!("../../lowering/src/toolchain/headers/prelude.h"),
         )?;
         let arguments = format!(
             "{language} --offload-device-only --offload-arch={target} -nogpulib -nogpuinc -{opt} \

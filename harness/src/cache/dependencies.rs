@@ -6,22 +6,15 @@
 //! and what is at each of those places is remembered.
 
 use std::collections::BTreeSet;
-use std::fs::{self, Metadata};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use itertools::Itertools;
 use lowering::{FrontEndOutput, Source};
-use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-/// The macros that give another result every time.
-const CLOCKS: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
-/// The assembler's directives that read a file, which nothing lists.
-const ASSEMBLER_READS: [&str; 4] = [".incbin", ".include \\\"", ".include \"", ".include \\22"];
-/// Parts of the names of the operators that ask for a file, and of the macros that wrap them.
-const QUERIES: [&str; 4] = ["has_include", "HAS_INCLUDE", "has_embed", "HAS_EMBED"];
+use super::contents::{Contents, last_change};
 
 /// A relative path starts from the source's folder, so that a suite can move with its headers.
 #[derive(Serialize, Deserialize)]
@@ -43,12 +36,10 @@ impl Dependencies {
     ) -> Option<Self> {
         let texts = read_all(folder, &output.files)?;
         let macros = source.defines.iter().map(|(_, value)| value).chain(&source.flags);
+        let macros = macros.map(|text| Arc::new(Contents::of(text.as_bytes())));
         let mut names = BTreeSet::new();
-        for text in texts.iter().map(Vec::as_slice).chain(macros.map(String::as_bytes)) {
-            if mentions(text, &CLOCKS) {
-                return None;
-            }
-            names.extend(names_asked_for(text)?);
+        for text in texts.iter().cloned().chain(macros) {
+            names.extend(text.names_asked_for.clone()?);
         }
         // A name in quotes is first looked for beside the file that includes it.
         let beside = output.files.iter().filter_map(|file| file.parent());
@@ -81,28 +72,17 @@ impl Dependencies {
 /// Whether assembly in these files may read others, once the back end gets to it.
 pub(super) fn assembler_may_read_files(folder: &Path, files: &[PathBuf]) -> bool {
     let own = files.iter().filter(|file| file.is_relative()).cloned().collect_vec();
-    read_all(folder, &own).is_none_or(|texts| texts.iter().any(|it| mentions(it, &ASSEMBLER_READS)))
+    read_all(folder, &own).is_none_or(|texts| texts.iter().any(|it| it.assembler_may_read_files))
 }
 
-/// `None` if one is not a regular file. Reading a pipe would wait, or take another reader's bytes.
-fn read_all(folder: &Path, files: &[PathBuf]) -> Option<Vec<Vec<u8>>> {
-    let read = |path: PathBuf| path.is_file().then(|| fs::read(path).ok())?;
-    files.iter().map(|file| read(folder.join(file))).collect()
+fn read_all(folder: &Path, files: &[PathBuf]) -> Option<Vec<Arc<Contents>>> {
+    files.iter().map(|file| Contents::read(&folder.join(file))).collect()
 }
 
-fn mentions(text: &[u8], words: &[&str]) -> bool {
-    words.iter().any(|word| memmem::find(text, word.as_bytes()).is_some())
-}
-
-/// Unlike the time of modification, this is one that a move or `cp -p` cannot set back.
-fn last_change(file: &Metadata) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32)
-}
-
-fn fingerprint(texts: &[Vec<u8>], folder: &Path, places: &[PathBuf]) -> [u8; 32] {
+fn fingerprint(texts: &[Arc<Contents>], folder: &Path, places: &[PathBuf]) -> [u8; 32] {
     let mut hasher = blake3::Hasher::new();
     for text in texts {
-        hasher.update(&text.len().to_le_bytes()).update(text);
+        hasher.update(text.hash.as_bytes());
     }
     for place in places {
         let found = folder.join(place).metadata();
@@ -125,53 +105,5 @@ fn explore(folder: &Path, start: &Path, names: &[&Path], places: &mut BTreeSet<P
             places.insert(start.join(first));
         }
         explore(folder, &start.join(first), &rests, places);
-    }
-}
-
-/// The names in `__has_include(<name>)` and its like. `None` if one is hidden in a macro.
-fn names_asked_for(text: &[u8]) -> Option<Vec<PathBuf>> {
-    let mut names = Vec::new();
-    for at in QUERIES.iter().flat_map(|query| memmem::find_iter(text, query.as_bytes())) {
-        let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |newline| newline + 1);
-        let end = memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length);
-        let [line, rest] = [start, at].map(|from| String::from_utf8_lossy(&text[from..end]));
-        let rest = rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').trim();
-        let is_comment = ["//", "/*", "*"].iter().any(|mark| line.trim_start().starts_with(mark));
-        let argument = match rest.strip_prefix('(') {
-            Some(argument) if !is_comment => argument.trim_start(),
-            _ if rest == "\\" => return None,
-            _ => continue,
-        };
-        match argument.strip_prefix(['<', '"']).and_then(|it| it.split_once(['>', '"'])) {
-            Some((name, _)) => names.push(name.into()),
-            None if defines_a_query(&line) => {}
-            None => return None,
-        }
-    }
-    Some(names)
-}
-
-/// Whether `line` defines a macro whose own uses will be taken for queries.
-fn defines_a_query(line: &str) -> bool {
-    let definition = line.trim_start_matches(['#', ' ', '\t']).strip_prefix("define");
-    let name = definition.and_then(|rest| rest.trim_start().split_once('('));
-    name.is_some_and(|(name, _)| !name.contains([' ', '\t']) && mentions(name.as_bytes(), &QUERIES))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_query_gives_its_name_or_forbids_caching() {
-        let asked = |text: &str| names_asked_for(text.as_bytes());
-        let both = "#if __has_include (<a/b.h>) || MY_HAS_INCLUDE(\"c.h\")";
-        assert_eq!(asked(both), Some(vec!["a/b.h".into(), "c.h".into()]));
-        for harmless in ["#ifdef __has_include", "# define MY_HAS_INCLUDE(x) __has_include(x)"] {
-            assert_eq!(asked(harmless), Some(Vec::new()), "{harmless}");
-        }
-        for hidden in ["#if __has_include(NAME)", "#define HAVE(x) __has_include(x)"] {
-            assert_eq!(asked(hidden), None, "{hidden}");
-        }
     }
 }

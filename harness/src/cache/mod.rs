@@ -1,6 +1,8 @@
 //! Keeping compilations from run to run, without ever changing a verdict.
 
+mod contents;
 mod dependencies;
+mod headers;
 mod reuse;
 mod store;
 

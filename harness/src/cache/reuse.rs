@@ -9,13 +9,15 @@ use std::time::SystemTime;
 use std::{env, fs};
 
 use lowering::{
-    Artifact, Error, FrontEndOutput, Interface, Language, Memo, Source, Tool, Toolchain,
+    Artifact, Error, FrontEndOutput, HeaderStore, Interface, Language, Memo, Source, Tool,
+    Toolchain,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_bytes::Bytes;
 
 use super::dependencies::{Dependencies, assembler_may_read_files};
+use super::headers::{HeadersFor, OpenHeaders};
 use super::store::{Cache, Key};
 use crate::protocol::{FrontEnd, Input};
 
@@ -28,6 +30,7 @@ pub(crate) struct Reuse {
     /// Stands for this program, LLVM, the tools, the SDKs and the environment.
     identity: Option<[u8; 32]>,
     installed: Toolchain,
+    open_headers: OpenHeaders,
 }
 
 /// What a front end made of a file, the kernels in it, and whether the back end needs nothing else.
@@ -48,7 +51,12 @@ impl Reuse {
         let stamps: Vec<_> =
             tools.chain(llvm.map(Path::new)).map(stamp).chain([own_stamp()]).collect();
         let identity = rmp_serde::to_vec(&(stamps, &installed, VARIABLES.map(env::var_os))).ok();
-        Self { cache, identity: identity.map(|bytes| blake3::hash(&bytes).into()), installed }
+        Self {
+            cache,
+            identity: identity.map(|bytes| blake3::hash(&bytes).into()),
+            installed,
+            open_headers: OpenHeaders::default(),
+        }
     }
 
     /// What `compile` gives for `request`, from the cache if nothing that it depended on has changed.
@@ -56,13 +64,16 @@ impl Reuse {
         &self,
         toolchain: &Toolchain,
         request: &FrontEnd,
-        compile: impl FnOnce() -> Result<(FrontEndOutput, Interface), Error>,
+        compile: impl FnOnce(Option<&dyn HeaderStore>) -> Result<(FrontEndOutput, Interface), Error>,
     ) -> Result<Compilation, Error> {
         let (source, folder) = (&request.source, request.source.folder());
         // As clang sees it from its folder, so that a suite can move, as a built-in one does on every run.
         let (path, include) = (source.file_name().into(), source.include_from_folder());
-        let moved =
-            FrontEnd { source: Source { path, include, ..source.clone() }, ..request.clone() };
+        let linked = source.linked.iter().map(|file| source.seen_from_folder(file)).collect();
+        let moved = FrontEnd {
+            source: Source { path, linked, include, ..source.clone() },
+            ..request.clone()
+        };
         // Assembly may include files, which nothing lists.
         let key = fs::read(&source.path)
             .ok()
@@ -72,7 +83,13 @@ impl Reuse {
         if let Some((_, compilation)) = kept.filter(|(then, _)| then.hold_in(folder)) {
             return Ok(compilation);
         }
-        let (started, (output, interface)) = (SystemTime::now(), compile()?);
+        let headers = key.and(self.identity).map(|identity| HeadersFor {
+            cache: &self.cache,
+            open: &self.open_headers,
+            identity,
+        });
+        let started = SystemTime::now();
+        let (output, interface) = compile(headers.as_ref().map(|it| it as &dyn HeaderStore))?;
         let is_self_contained = !assembler_may_read_files(folder, &output.files);
         let dependencies = key.and_then(|_| Dependencies::of(source, &output, folder, started));
         let compilation = (output, interface, is_self_contained);

@@ -93,6 +93,8 @@ pub(crate) struct Compiled {
     pub files: Vec<PathBuf>,
     /// Why the templates were not instantiated, if the file compiles only without them.
     pub instance_error: Option<String>,
+    /// What the source was compiled against.
+    pub headers: Option<String>,
     /// Whether the machine code depends on nothing but the IR and the toolchain.
     pub is_self_contained: bool,
     pub digest: [u8; 32],

@@ -60,6 +60,7 @@ impl Progress<'_> {
                 device.name
             )));
         }
+        self.result.headers = self.steps.compile(case, &self.planned.ir)?.about.headers.clone();
         let built = self.steps.build(self.planned)?;
         self.result.inputs = resume::digest(self.planned, self.steps);
         let mut inspection =

@@ -27,8 +27,8 @@ pub struct Transcript {
     pub invocations: Vec<Invocation>,
     /// The IR that the lowering starts from, as text or bitcode, unless there is none.
     pub ir: Option<PathBuf>,
-    /// Where [`Transcript::save`] puts a source that is gone after the run, from that folder.
-    pub copy_of_source: Option<PathBuf>,
+    /// Where [`Transcript::save`] puts the sources if they are gone after the run, from that folder.
+    pub copies_of_sources: Vec<PathBuf>,
     script: String,
     folder: TempDir,
 }
@@ -49,14 +49,16 @@ impl Transcript {
         let case = planned.case;
         let folder = TempDir::new_in(steps.workers.folder()).map_err(Stopped::environment)?;
         let root = std::path::absolute(folder.path()).map_err(Stopped::environment)?;
-        let (mut front_end, mut copy_of_source) = (planned.ir.input.clone(), None);
+        let (mut front_end, mut copies_of_sources) = (planned.ir.input.clone(), Vec::new());
         // A built-in suite is unpacked there, and is gone after the run.
         if case.suite.folder.starts_with(steps.workers.folder()) {
-            let copy = Path::new(SOURCES).join(front_end.source.file_name());
-            copy_with_headers(&front_end.source, &root.join(SOURCES))
-                .map_err(Stopped::environment)?;
-            (front_end.source.path, copy_of_source) =
-                (root.join(&copy), Some(Path::new(FILES).join(copy)));
+            let source = &mut front_end.source;
+            copy_with_headers(source, &root.join(SOURCES)).map_err(Stopped::environment)?;
+            for path in [&mut source.path].into_iter().chain(&mut source.linked) {
+                let copy = Path::new(SOURCES).join(path.file_name().unwrap_or_default());
+                *path = root.join(&copy);
+                copies_of_sources.push(Path::new(FILES).join(copy));
+            }
         }
         let build = planned.built.input.clone();
         let question = Transcribe { front_end, build, folder: root.clone() };
@@ -68,7 +70,7 @@ impl Transcript {
             Transcribe::IR_NAMES.map(|name| root.join(name)).into_iter().find(|it| it.exists());
         let script =
             Script { root: &root }.of(planned, &invocations, ir.as_deref(), steps.settings);
-        Ok(Self { invocations, ir, copy_of_source, script, folder })
+        Ok(Self { invocations, ir, copies_of_sources, script, folder })
     }
 
     /// Writes the script and its files into `folder`.
@@ -84,7 +86,7 @@ fn copy_with_headers(source: &Source, to: &Path) -> io::Result<()> {
     let beside = source.folder().read_dir()?.flatten().map(|entry| entry.path());
     let headers = beside.filter(|file| file.extension().is_some_and(|it| it == "h"));
     let copy = |file: PathBuf| fs::copy(&file, to.join(file.file_name().unwrap_or_default()));
-    headers.chain([source.path.clone()]).try_for_each(|file| copy(file).map(drop))
+    headers.chain(source.paths().map(Path::to_owned)).try_for_each(|file| copy(file).map(drop))
 }
 
 fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {

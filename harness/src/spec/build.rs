@@ -49,7 +49,7 @@ impl Matrix {
 impl Test {
     /// A test that launches nothing yet. `source` is relative to the suite's folder.
     pub fn new(name: impl Display, source: impl Display) -> Self {
-        Self { name: text(name), source: text(source), ..Self::default() }
+        Self { name: text(name), source: one(source), ..Self::default() }
     }
 
     /// Sets the test's one launch.

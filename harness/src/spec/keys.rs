@@ -60,7 +60,7 @@ maps! {
     /// A source file, what to launch from it, and what to check.
     pub struct Test {
         pub name: Text,
-        pub source: Text,
+        pub source: Many,
         #[serde(default, skip_serializing_if = "Matrix::is_empty")]
         pub matrix: Matrix,
         pub params: IndexMap<String, Many>,

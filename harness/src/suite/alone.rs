@@ -31,7 +31,10 @@ impl Case<'_> {
             let lds = zip(&test.lds.0, &variant.lds).filter(|(_, rule)| holds(&rule.when));
             let code = zip(&test.code.0, &variant.code).filter(|(_, rule)| holds(&rule.when));
             let mut test = spec::Test {
-                source: path(&test.source),
+                source: match &*test.source.items().unwrap_or_default() {
+                    [only] => one(&*path(only)),
+                    names => Shape::List(names.iter().map(path).collect()).into(),
+                },
                 include: paths(&test.include),
                 matrix: Matrix::default(),
                 params: variant.params.iter().map(|(name, it)| (name.clone(), one(it))).collect(),

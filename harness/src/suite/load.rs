@@ -94,7 +94,7 @@ impl Suite {
     /// The sources and the data files that the tests name.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let variants = self.tests.iter().flat_map(|test| &test.variants);
-        variants.flat_map(|it| it.program.files().into_iter().chain([&*it.source.path])).unique()
+        variants.flat_map(|it| it.program.files().into_iter().chain(it.source.paths())).unique()
     }
 
     pub(crate) fn mistake(&self, problem: Problem) -> Mistake {

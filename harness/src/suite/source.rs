@@ -1,4 +1,7 @@
-//! A test's source file, and how it is compiled.
+//! A test's source files, and how they are compiled.
+
+use std::iter::zip;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use lowering::{Language, Source};
@@ -6,7 +9,7 @@ use lowering::{Language, Source};
 use super::context::Context;
 use super::scope::Scope;
 use crate::mistake::Problem;
-use crate::spec::{self, listed};
+use crate::spec::{self, Text, listed};
 
 pub(super) fn read(
     test: &spec::Test,
@@ -14,22 +17,18 @@ pub(super) fn read(
     context: &Context<'_>,
 ) -> Result<Source, Problem> {
     let Context { folder, file: suite, .. } = context;
-    let mut source = Source::new(folder.join(scope.substitute(&test.source)?));
-    let language = source.language().map_err(|why| test.source.span.problem(why.to_string()))?;
-    if !source.path.is_file() {
-        let beside = source.path.with_file_name(".").read_dir().into_iter().flatten().flatten();
-        let names = beside
-            .map(|entry| Source::new(entry.path()))
-            .filter(|other| other.language().is_ok())
-            .map(|other| other.file_name());
-        let advice = lowering::names::suggest(&source.file_name(), names.sorted());
-        return Err(test
-            .source
-            .span
-            .problem(format!("there is no file {}", source.path.display()))
-            .advise(advice));
+    let names = test.source.items()?;
+    let files = names.iter().map(|name| existing(name, scope, folder));
+    let (paths, languages): (Vec<_>, Vec<_>) = files.try_collect()?;
+    if let Some(name) =
+        zip(&names, &languages).find(|(_, it)| it.is_machine_code() && names.len() > 1)
+    {
+        return Err(name.0.span.problem("machine code cannot be linked with other files"));
     }
-    if language != Language::Cpp {
+    let mut paths = paths.into_iter().unique();
+    let path = paths.next().unwrap_or_default();
+    let mut source = Source { linked: paths.collect(), ..Source::new(path) };
+    if !languages.contains(&Language::Cpp) {
         let options = [&test.include, &test.flags].into_iter().flatten().map(|given| given.span);
         return match test.defines.values().map(|define| define.span).chain(options).next() {
             Some(span) => Err(span.problem(
@@ -55,4 +54,17 @@ pub(super) fn read(
     source.ignore_sdk = test.sdk.or(suite.sdk) == Some(false);
     source.line_tables = true;
     Ok(source)
+}
+
+fn existing(name: &Text, scope: &Scope, folder: &Path) -> Result<(PathBuf, Language), Problem> {
+    let source = Source::new(folder.join(scope.substitute(name)?));
+    let language = source.language().map_err(|why| name.span.problem(why.to_string()))?;
+    if source.path.is_file() {
+        return Ok((source.path, language));
+    }
+    let beside = source.folder().read_dir().into_iter().flatten().flatten();
+    let names = beside.map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let names = names.filter(|other| Language::of(other).is_some()).sorted();
+    let advice = lowering::names::suggest(&source.file_name(), names);
+    Err(name.span.problem(format!("there is no file {}", source.path.display())).advise(advice))
 }

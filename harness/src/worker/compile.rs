@@ -5,7 +5,8 @@ use std::mem::take;
 use device::Code;
 use lowering::ir::Machine;
 use lowering::{
-    Build, Driver, Error, FrontEndOutput, Interface, Lowering, Reach, Toolchain, Vendor,
+    Build, Driver, Error, FrontEndOutput, HeaderStore, Interface, Lowering, Reach, Toolchain,
+    Vendor,
 };
 
 use crate::cache::Reuse;
@@ -27,11 +28,13 @@ impl Compilers {
         let toolchain = self.toolchain.with(&front_end.toolchain);
         let toolchain = if front_end.is_reference { toolchain.independent() } else { toolchain };
         let (made, interface, is_self_contained) =
-            self.reuse.front_end(&toolchain, front_end, || run_front_end(&toolchain, front_end))?;
-        let FrontEndOutput { bytes: ir, files, instance_error, .. } = made;
+            self.reuse.front_end(&toolchain, front_end, |store| {
+                run_front_end(&toolchain, front_end, store)
+            })?;
+        let FrontEndOutput { bytes: ir, files, instance_error, headers, .. } = made;
         let code = Code { target: front_end.target, ir, binary: None, ptx: None };
         let digest = output.write(&code).map_err(Error::Toolchain)?;
-        Ok(Compiled { interface, files, instance_error, is_self_contained, digest })
+        Ok(Compiled { interface, files, instance_error, headers, is_self_contained, digest })
     }
 
     pub(super) fn assemble(&self, Assemble { input, output }: &Assemble) -> Result<Built, Error> {
@@ -94,9 +97,10 @@ impl Compilers {
 fn run_front_end(
     toolchain: &Toolchain,
     request: &FrontEnd,
+    store: Option<&dyn HeaderStore>,
 ) -> Result<(FrontEndOutput, Interface), Error> {
     let &FrontEnd { ref source, target, opt, code_object, is_reference, .. } = request;
-    let mut ir = toolchain.front_end(source, target, opt, code_object)?;
+    let mut ir = toolchain.front_end_with(source, target, opt, code_object, store)?;
     let unlowered = Build::new(target, Lowering::default());
     if source.language()?.is_machine_code() {
         let built = toolchain.build(&ir, &source.file_name(), &Build { opt, ..unlowered })?;

@@ -230,3 +230,16 @@ tests:
       - { name: counts, type: u32, len: 32, init: 0, expect: "sum(k, 0, 1000, k * k % 251 % 32 == i)" }
       - { name: n, type: u32, value: 1000 }
     lds: { min: 128, max: 128 + 16 }
+
+  - name: linked
+    source: [linked_kernels.hip, linked_library.hip]
+    buffers:
+      data: { type: i32, len: 64, init: i, expect: (i + 5) % 64 + 1 }
+    steps:
+      - { kernel: mirrors, launch: &one-block { grid: 1, block: 64 }, args: [data] }
+      - { kernel: does_both, launch: *one-block, args: [data] }
+      - { kernel: does_neither, launch: *one-block, args: [data] }
+    lds:
+      - { kernel: does_neither, equals: 0 }
+      - { kernel: does_both, max: 4 * (64 + 128) + 16 }
+      - { when: { lowering: [vendor, "lds-args*", "lds-packed*", full] }, kernel: mirrors, equals: 4 * 64 }

@@ -72,6 +72,10 @@ impl Machine {
     ///
     /// IR without a triple takes the target's. IR of the other vendor is [`Error::OtherVendor`].
     pub fn load(&self, ir: &[u8], name: &str) -> Result<Module, Error> {
+        self.read(ir, name).map_err(|error| super::newer::explain(error, ir, name))
+    }
+
+    fn read(&self, ir: &[u8], name: &str) -> Result<Module, Error> {
         let layout = self.machine.get_target_data().get_data_layout();
         let module = match str::from_utf8(ir) {
             // The parser gives an access without `align` the alignment of the layout in force.

@@ -14,6 +14,7 @@ mod global;
 mod instruction;
 mod machine;
 mod module;
+mod newer;
 mod surgery;
 mod types;
 mod value;

@@ -6,10 +6,12 @@ use std::{iter, ptr, slice};
 
 use inkwell::context::Context;
 use inkwell::llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
+use inkwell::llvm_sys::bit_reader::LLVMParseBitcodeInContext2;
 use inkwell::llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
 use inkwell::llvm_sys::ir_reader::LLVMParseIRInContext2;
+use inkwell::llvm_sys::linker::LLVMLinkModules2;
 use inkwell::llvm_sys::prelude::*;
 use inkwell::llvm_sys::target::{LLVMGetModuleDataLayout, LLVMTargetDataRef};
 use inkwell::llvm_sys::{LLVMDiagnosticSeverity, LLVMModuleFlagBehavior};
@@ -82,6 +84,20 @@ impl Module {
         let (broken, message) =
             unsafe { (LLVMVerifyModule(self.raw, action, &mut message), take_message(message)) };
         if broken == 0 { Ok(()) } else { Err(message) }
+    }
+
+    /// Adds everything in `other`, as a linker does.
+    pub(crate) fn link(&mut self, other: &Self) -> Result<(), Error> {
+        self.sweep();
+        // SAFETY: no handle borrows the module. The copy is in its context, and the link frees it.
+        let failed = unsafe {
+            let (buffer, mut copy) = (LLVMWriteBitcodeToMemoryBuffer(other.raw), ptr::null_mut());
+            let is_unread = LLVMParseBitcodeInContext2(self.context(), buffer, &mut copy) != 0;
+            LLVMDisposeMemoryBuffer(buffer);
+            is_unread || LLVMLinkModules2(self.raw, copy) != 0
+        };
+        let errors = std::mem::take(&mut self.diagnostics.borrow_mut().errors);
+        if failed { Err(Error::Refused(errors.join("\n"))) } else { Ok(()) }
     }
 
     /// The module as IR text.

@@ -15,7 +15,7 @@ pub(super) fn read(binary: Option<&[u8]>, ptx: Option<&str>) -> Result<Interface
     let variables = binary.map(variables).transpose();
     let variables = variables
         .map_err(|why| Error::Invalid(format!("cannot read the machine code's symbols: {why}")))?;
-    Ok(Interface { kernels, variables: variables.unwrap_or_default() })
+    Ok(Interface { kernels, variables: variables.unwrap_or_default(), ..Interface::default() })
 }
 
 fn amd_signatures(code_object: &[u8]) -> Result<Vec<Signature>, Error> {

@@ -1,6 +1,7 @@
 //! The vendors' SDKs: their headers, and the maths libraries that go with them.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -18,9 +19,12 @@ pub(super) struct Sdks {
     rocm_libraries: Option<PathBuf>,
 }
 
-/// How to compile against an SDK.
+/// An SDK that knows the target.
+#[derive(Serialize)]
 pub(super) struct SdkUse {
-    pub arguments: Vec<OsString>,
+    root: PathBuf,
+    /// The folder of AMD's device libraries, or `None` for CUDA.
+    rocm_libraries: Option<PathBuf>,
     /// The bitcode that clang links in.
     pub libraries: Vec<PathBuf>,
 }
@@ -66,24 +70,79 @@ impl Sdks {
 
     /// `None` without an SDK, or with one that is older than the target.
     pub(super) fn use_for(&self, target: Target) -> Option<SdkUse> {
-        let root = self.root(target.vendor())?;
+        let root = self.root(target.vendor())?.to_owned();
         if target.vendor() == Vendor::Nvidia {
-            // From CUDA 13 on, nvcc searches this folder too.
-            let arguments = vec![
-                joined("--cuda-path=", root),
-                joined("-idirafter", &root.join("include/cccl")),
-            ];
-            return Some(SdkUse { arguments, libraries: vec![root.join(LIBDEVICE)] });
+            let libraries = vec![root.join(LIBDEVICE)];
+            return Some(SdkUse { root, rocm_libraries: None, libraries });
         }
-        let folder = self.rocm_libraries.as_ref()?;
+        let folder = self.rocm_libraries.clone()?;
         let isa = format!("oclc_isa_version_{}.bc", target.name().trim_start_matches("gfx"));
-        folder.join(&isa).is_file().then(|| SdkUse {
-            arguments: vec![
-                joined("--rocm-path=", root),
-                joined("--rocm-device-lib-path=", folder),
+        let libraries = ["ocml.bc", "ockl.bc", &isa].map(|name| folder.join(name)).into();
+        let knows_target = folder.join(&isa).is_file();
+        knows_target.then_some(SdkUse { root, rocm_libraries: Some(folder), libraries })
+    }
+}
+
+impl SdkUse {
+    /// Clang's arguments for it.
+    pub(super) fn arguments(&self) -> Vec<OsString> {
+        let mut arguments = match &self.rocm_libraries {
+            Some(folder) => {
+                vec![joined("--rocm-path=", &self.root), joined("--rocm-device-lib-path=", folder)]
+            }
+            // From CUDA 13 on, nvcc searches this folder too.
+            None => vec![
+                joined("--cuda-path=", &self.root),
+                joined("-isystem", &self.root.join("include/cccl")),
             ],
-            libraries: ["ocml.bc", "ockl.bc", &isa].map(|name| folder.join(name)).into(),
-        })
+        };
+        // Clang would search it after the system's folders, where a distribution has its own SDK.
+        if !self.is_in(Path::new("/usr")) {
+            arguments.push(joined("-isystem", &self.root.join("include")));
+        }
+        arguments
+    }
+
+    pub(super) fn is_in(&self, root: &Path) -> bool {
+        let headers = |root: &Path| root.join("include").canonicalize().ok();
+        headers(&self.root) == headers(root)
+    }
+
+    /// Whether `#include <name>` asks for a part of it. In `/usr`, most headers are no such part.
+    pub(super) fn has(&self, name: &str) -> bool {
+        let starts: &[&str] = match self.rocm_libraries {
+            Some(_) => &["hip", "roc"],
+            None => &["cuda", "cub", "curand", "cuC", "cooperative_groups", "mma.h", "thrust/"],
+        };
+        let is_there = |folder| self.root.join(folder).join(name).is_file();
+        starts.iter().any(|start| name.starts_with(start))
+            && (name == "hip/hip_bf16.h" || is_there("include") || is_there("include/cccl"))
+    }
+
+    /// Whether clang, in what it `said`, misses one of its headers or has come upon one.
+    pub(super) fn is_named_in(&self, said: &str) -> bool {
+        let mut missing = said.lines().filter_map(|line| line.strip_suffix("' file not found"));
+        let mut found =
+            said.split("/include/").skip(1).flat_map(|rest| rest.split([':', ' ']).next());
+        missing.any(|line| line.rsplit('\'').next().is_some_and(|name| self.has(name)))
+            || found.any(|name| self.has(name))
+    }
+
+    /// Such as `CUDA 13.0`.
+    pub(super) fn name(&self) -> String {
+        let defined = |file: &str, name: &str| {
+            let text = fs::read_to_string(self.root.join("include").join(file)).ok()?;
+            let (_, rest) = text.split_once(&format!("#define {name} "))?;
+            rest.split_whitespace().next()?.parse::<u32>().ok()
+        };
+        let (maker, version) = if self.rocm_libraries.is_some() {
+            let part = |name| defined("hip/hip_version.h", name);
+            ("HIP", part("HIP_VERSION_MAJOR").zip(part("HIP_VERSION_MINOR")))
+        } else {
+            let version = defined("cuda_runtime_api.h", "CUDART_VERSION");
+            ("CUDA", version.map(|version| (version / 1000, version % 1000 / 10)))
+        };
+        version.map_or(maker.to_owned(), |(major, minor)| format!("{maker} {major}.{minor}"))
     }
 }
 

@@ -12,6 +12,8 @@ use crate::Error;
 pub struct Source {
     /// The file.
     pub path: PathBuf,
+    /// More files of device code, which are compiled in the same way and linked with it.
+    pub linked: Vec<PathBuf>,
     /// Macros, as name and value.
     pub defines: Vec<(String, String)>,
     /// Folders to search for headers.
@@ -42,20 +44,30 @@ impl Source {
         self.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
     }
 
-    /// The folders to search, as the compiler is told them: from its own folder if they are
-    /// named through that, so that the IR says nothing of where a checkout is.
+    /// The file, and those that are linked with it.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        [&self.path].into_iter().chain(&self.linked).map(PathBuf::as_path)
+    }
+
+    /// The folders to search, as the compiler is told them.
     pub fn include_from_folder(&self) -> Vec<PathBuf> {
-        let own = std::path::absolute(self.folder()).unwrap_or_default();
-        let from_own = |folder: PathBuf| match folder.strip_prefix(&own) {
+        self.include.iter().map(|folder| self.seen_from_folder(folder)).collect()
+    }
+
+    /// `path`, from the file's own folder if it is named through that, so that the IR says nothing
+    /// of where a checkout is.
+    pub fn seen_from_folder(&self, path: &Path) -> PathBuf {
+        let [own, path] =
+            [self.folder(), path].map(|it| std::path::absolute(it).unwrap_or_default());
+        match path.strip_prefix(&own) {
             Ok(rest) if rest == Path::new("") => ".".into(),
             // As in `-I-`, a dash would change the option.
             Ok(rest) if rest.to_string_lossy().starts_with(['-', '=', '$']) => {
                 Path::new(".").join(rest)
             }
             Ok(rest) => rest.to_owned(),
-            Err(_) => folder,
-        };
-        self.include.iter().flat_map(std::path::absolute).map(from_own).collect()
+            Err(_) => path,
+        }
     }
 
     /// What the file holds. Fails on an extension that says nothing of that.

@@ -1,6 +1,7 @@
 //! Users' own sources, suite files and compilers. `scripts/setup --tests` installs what this needs.
 
 mod buffers;
+mod headers;
 mod init;
 mod machine_code;
 mod outputs;

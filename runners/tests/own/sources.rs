@@ -156,3 +156,64 @@ tests:
     edit(&project, "suite.yaml", "app::fill<", "app::fil<");
     project.run("--suite suite.yaml").expect(2, &["choose from: other", "did you mean 'fill'?"]);
 }
+
+#[test]
+fn a_templates_arguments_may_be_enumerators_aliases_and_constants() {
+    let source = "enum Way { UP, DOWN };
+typedef short Narrow;
+constexpr int TILE = 8;
+template <Way W, class T, int N> static __global__ void k(int* out) { *out += (W == UP ? N : -N) * sizeof(T); }";
+    let suite = "
+matrix: { target: [gfx942, sm_90], lowering: [vendor, full] }
+tests:
+  - name: k
+    source: k.hip
+    buffers: { out: { type: i32, len: 1, init: 0, expect: 32 - 2 } }
+    steps:
+      - { kernel: 'k<UP, Narrow, 2 * TILE>', launch: { grid: 1, block: 1 }, args: [out] }
+      - { kernel: 'k<DOWN, Narrow, 1>', launch: { grid: 1, block: 1 }, args: [out] }";
+    let project = Project::new(&[("k.hip", source), ("suite.yaml", suite)]);
+    all_pass(&project, "", 4);
+    edit(&project, "suite.yaml", "DOWN", "DWON");
+    project
+        .run("--suite suite.yaml")
+        .expect(2, &["there is no kernel", "undeclared identifier 'DWON'"]);
+}
+
+#[test]
+fn several_files_are_linked() {
+    let main = "extern __device__ int triple(int), offset;
+static __device__ __noinline__ int own() { return 1; }
+static __global__ void k(int* out) { *out = triple(own()) + offset; }
+void launch() { k<<<1, 1>>>(nullptr); }";
+    let library = "#include \"factor.h\"
+extern \"C\" __device__ int zero();
+__device__ int offset = 10;
+static __device__ __noinline__ int own() { return FACTOR; }
+__device__ int triple(int x) { return own() * x + zero(); }
+template <int N> __global__ void add(int* out) { *out += N; }";
+    let suite = "
+matrix: { target: [gfx942, sm_90] }
+tests:
+  - name: k
+    source: [main.hip, library/triple.hip, zero.ll]
+    buffers: { out: { type: i32, len: 1, expect: 113 } }
+    steps:
+      - { kernel: k, launch: { grid: 1, block: 1 }, args: [out] }
+      - { kernel: add<100>, launch: { grid: 1, block: 1 }, args: [out] }";
+    let project = Project::new(&[
+        ("main.hip", main),
+        ("library/triple.hip", library),
+        ("library/factor.h", "#define FACTOR 3"),
+        ("zero.ll", "define i32 @zero() { ret i32 0 }"),
+        ("suite.yaml", suite),
+    ]);
+    all_pass(&project, "", 2);
+    edit(&project, "library/factor.h", "3", "4");
+    assert_eq!(verdicts(&project, ""), [fail(Cause::Mismatch); 2]);
+    edit(&project, "zero.ll", "@zero", "@_Z6triplei");
+    project.run("--suite suite.yaml").expect(1, &["multiply defined"]);
+    edit(&project, "suite.yaml", "zero.ll", "zero.ptx");
+    project.write("zero.ptx", "");
+    project.run("--suite suite.yaml").expect(2, &["cannot be linked"]);
+}

@@ -8,6 +8,12 @@
 #endif
 
 #if HIP_VERSION_MAJOR < 6
+// hip_fp16.h leaves these to clang.
+extern "C" __attribute__((device, const)) _Float16 __llvm_amdgcn_rcp_f16(_Float16) asm("llvm.amdgcn.rcp.f16");
+static __attribute__((device, always_inline, nodebug)) inline __2f16 __llvm_amdgcn_rcp_2f16(__2f16 x) {
+  return {__llvm_amdgcn_rcp_f16(x.x), __llvm_amdgcn_rcp_f16(x.y)};
+}
+
 #define __WAVECHECK_FENCE(scope)                                                                   \
   (order == __ATOMIC_ACQUIRE   ? __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, scope)                   \
    : order == __ATOMIC_RELEASE ? __builtin_amdgcn_fence(__ATOMIC_RELEASE, scope)                   \

@@ -30,7 +30,16 @@
 #define hipGridDim_y gridDim.y
 #define hipGridDim_z gridDim.z
 
-template <class T> __WAVECHECK_INLINE T __ldg(const T* address) { return *address; }
+typedef __hip_bfloat16 __nv_bfloat16, nv_bfloat16;
+typedef __hip_bfloat162 __nv_bfloat162, nv_bfloat162;
+
+// The hints to the cache are dropped.
+#define __WAVECHECK_LOAD(name) template <class T> __WAVECHECK_INLINE T name(const T* address) { return *address; }
+#define __WAVECHECK_STORE(name)                                                                    \
+  template <class T> __WAVECHECK_INLINE void name(T* address, typename __wavecheck_same<T>::type value) { *address = value; }
+__WAVECHECK_LOAD(__ldg) __WAVECHECK_LOAD(__ldca) __WAVECHECK_LOAD(__ldcg) __WAVECHECK_LOAD(__ldcs) __WAVECHECK_LOAD(__ldlu)
+__WAVECHECK_STORE(__stwb) __WAVECHECK_STORE(__stcg) __WAVECHECK_STORE(__stcs) __WAVECHECK_STORE(__stwt)
+
 __WAVECHECK_INLINE unsigned atomicInc(unsigned* address, unsigned limit) {
 #ifdef __AMDGCN__
   return __builtin_amdgcn_atomic_inc32(address, limit, __ATOMIC_RELAXED, "agent");

@@ -6,7 +6,7 @@ use std::process::Output;
 
 use super::containers::ir_header;
 use super::other_vendor;
-use crate::toolchain::prelude::Headers;
+use crate::toolchain::headers::Headers;
 use crate::toolchain::sdk::SdkUse;
 use crate::toolchain::tool::Scratch;
 use crate::toolchain::{Artifact, Build, Tool, Toolchain};

@@ -50,7 +50,7 @@ impl Experiment {
     pub(super) fn starting_from(&self, ir: String) -> Self {
         let SuiteSpec { name, toolchains, .. } = self.heading.clone();
         let heading = SuiteSpec { name, toolchains, ..SuiteSpec::default() };
-        let (source, defines) = (text(IR_FILE), Default::default());
+        let (source, defines) = (one(IR_FILE), Default::default());
         let test =
             Test { source, defines, include: None, flags: None, sdk: None, ..self.test.clone() };
         Self { heading, test, ir: Some(ir), ..self.clone() }

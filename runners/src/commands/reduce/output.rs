@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use harness::spec::text;
+use harness::spec::{list, one};
 use harness::{Suite, Transcript};
 use itertools::Itertools;
 use lowering::Tool;
@@ -89,10 +89,11 @@ impl Output {
                 fs::create_dir_all(self.folder.join(DATA))?;
                 fs::copy(file.path(), self.folder.join(DATA).join(file.file_name()))?;
             }
-            transcript
-                .copy_of_source
-                .iter()
-                .for_each(|copy| original.test.source = text(copy.display()));
+            match &transcript.copies_of_sources[..] {
+                [] => {}
+                [only] => original.test.source = one(only.display()),
+                all => original.test.source = list(all.iter().map(|copy| copy.display())),
+            }
             std::io::Result::Ok(())
         };
         save().map_err(|why| self.unwritable(why))?;

@@ -10,6 +10,7 @@ mod history;
 mod journal;
 mod merge;
 mod model;
+mod printed;
 mod tally;
 pub mod terminal;
 mod words;
@@ -25,4 +26,5 @@ pub use merge::{MergeError, merge};
 pub use model::{
     CaseResult, DeviceRecord, FORMAT, Key, Lds, LdsVariable, Param, Results, Run, Shard, Timing,
 };
+pub use printed::shorten_printed;
 pub use words::{Cause, Executed, RaceCheck, Stage, Status};

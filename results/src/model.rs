@@ -180,6 +180,10 @@ pub struct CaseResult {
     /// The first few checks that did not hold, of which `message` is the text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// What its kernels printed on a CPU device, or in a reference run that failed. The middle of a
+    /// text of over 16 KiB is left out.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub printed: String,
     /// Why the suite expects this case to fail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub xfail_reason: Option<String>,

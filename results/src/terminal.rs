@@ -6,6 +6,7 @@ use console::{StyledObject, style};
 use itertools::Itertools;
 
 use crate::compare::ChangeKind;
+use crate::printed::last_lines;
 use crate::tally::{counts_by_device, cut_short, gaps, totals};
 use crate::{CaseResult, Comparison, Results, Status};
 
@@ -34,6 +35,9 @@ fn details(case: &CaseResult) -> String {
     let mut text = String::new();
     for line in case.explanation().unwrap_or_default().lines() {
         _ = write!(text, "\n      {line}");
+    }
+    for line in last_lines(&case.printed, MOST_LISTED) {
+        _ = write!(text, "\n      {} {line}", style("printed:").dim());
     }
     if let Some(folder) = &case.artifacts {
         _ = write!(text, "\n      {} {folder}", style("files:").dim());

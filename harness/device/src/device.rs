@@ -119,4 +119,13 @@ pub struct Observed {
 pub trait Device {
     /// Runs the launches in order. After a fault on a GPU, its process is not used again.
     fn execute(&mut self, execution: Execution<'_>) -> Result<Observed, Finding>;
+
+    /// [`Self::execute`], with what the kernels have printed, whether or not they failed. A GPU's
+    /// driver keeps that to itself.
+    fn execute_and_listen(
+        &mut self,
+        execution: Execution<'_>,
+    ) -> (Result<Observed, Finding>, String) {
+        (self.execute(execution), String::new())
+    }
 }

@@ -55,6 +55,10 @@ where
         Self { is_gpu: driver.inspect().is_none(), driver, allocations: Vec::new() }
     }
 
+    pub fn into_driver(self) -> D {
+        self.driver
+    }
+
     fn run(&mut self, execution: Execution<'_>) -> Result<Observed, Finding> {
         let Execution { code, buffers, launches, options } = execution;
         let (module, mut observed) = (self.driver.load(code)?, Observed::default());

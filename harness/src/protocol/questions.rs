@@ -186,8 +186,10 @@ pub(crate) enum Purpose {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Ran {
+    /// What the kernels have printed, cut to the length that a result keeps.
+    pub printed: String,
     /// `None` if the launches did not run to their end.
     pub observed: Option<Observed>,
     pub findings: Vec<Finding>,

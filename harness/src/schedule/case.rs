@@ -92,6 +92,7 @@ impl Progress<'_> {
             _ if reference.is_sampled => RaceCheck::Sampled,
             _ => RaceCheck::Whole,
         });
+        self.result.printed.clone_from(&reference.printed);
         let obstacle = reference.outcome().map_err(EarlyEnd::Failed)?;
         if obstacle.is_some() && case.device.gpu.is_some() {
             let emulated = sanitize::emulate(case, built, steps)?;
@@ -111,6 +112,8 @@ impl Progress<'_> {
             if case.device.gpu.is_none() {
                 self.count_as_race_check(&ran);
             }
+            // A GPU's text is not kept, and the reference run's must not pass for it.
+            self.result.printed = ran.printed;
             if let Some(observed) = ran.observed {
                 inspection.driver_lds = observed.driver_lds;
                 self.result.timing = Timing::of(observed.microseconds);

@@ -30,6 +30,7 @@ pub(super) struct Reference {
     pub outputs: Option<Arc<TempDir>>,
     /// Those of them that any kernel would match, each with the reason.
     pub vacuous: Vec<(String, String)>,
+    pub printed: String,
 }
 
 /// A case, with the work that it shares with others.

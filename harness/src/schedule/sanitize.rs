@@ -53,9 +53,9 @@ fn run_reference(case: &Case<'_>, ir: &SharedIr, steps: &Steps<'_>) -> Result<Re
     if let Some(folder) = &outputs {
         (job.purpose, job.options.sample_above) = (Purpose::Record(folder.path().to_owned()), None);
     }
-    let Ran { observed, findings, vacuous } = steps.execute(job, Stage::Reference)?;
+    let Ran { observed, findings, vacuous, printed } = steps.execute(job, Stage::Reference)?;
     let is_sampled = observed.is_some_and(|observed| observed.sampled);
-    Ok(Reference { finding: findings.into_iter().next(), is_sampled, outputs, vacuous })
+    Ok(Reference { finding: findings.into_iter().next(), is_sampled, outputs, vacuous, printed })
 }
 
 impl Reference {

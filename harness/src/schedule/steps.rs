@@ -119,9 +119,7 @@ impl<'a> Steps<'a> {
         let what = format!("the run on {}", job.device.name);
         let answer = ask(self.workers, job, timeout);
         let ran = match answer.map_err(|loss| EarlyEnd::of_loss(loss, &what, timeout, death)) {
-            Err(EarlyEnd::Failed(it)) => {
-                Ran { observed: None, findings: vec![it], vacuous: Vec::new() }
-            }
+            Err(EarlyEnd::Failed(it)) => Ran { findings: vec![it], ..Ran::default() },
             other => other?,
         };
         Ok(Ran { findings: ran.findings.into_iter().map(|it| it.at(stage)).collect(), ..ran })

@@ -70,9 +70,16 @@ impl EarlyEnd {
     }
 }
 
+/// How `ptxas` says that a kernel launches kernels, which takes a library that is never linked.
+const DEVICE_RUNTIME: [&str; 3] =
+    ["function '__cudaCDP", "function 'cudaLaunchDevice", "function 'cudaGetParameterBuffer"];
+
 impl From<Error> for EarlyEnd {
     fn from(error: Error) -> Self {
         match error {
+            Error::Refused(why) if DEVICE_RUNTIME.iter().any(|name| why.contains(name)) => {
+                Self::Failed(Cause::Unsupported.because(format!("dynamic parallelism: {why}")))
+            }
             Error::Invalid(why) | Error::Refused(why) => Self::Failed(Cause::Compile.because(why)),
             Error::OtherVendor(_) | Error::Inapplicable(_) => Self::Skipped(error.to_string()),
             Error::Crashed(why) => Self::Failed(Cause::Crash.because(why)),

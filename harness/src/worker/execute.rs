@@ -49,8 +49,12 @@ impl Executor {
             launches: &bound.launches,
             options: &Options { deadline, ..job.options.clone() },
         };
-        let mut ran = Ran { observed: None, findings: Vec::new(), vacuous: Vec::new() };
-        match device.and_then(|device| device.execute(execution)) {
+        let (outcome, printed) = match device {
+            Ok(device) => device.execute_and_listen(execution),
+            Err(finding) => (Err(finding), String::new()),
+        };
+        let mut ran = Ran { printed: results::shorten_printed(printed), ..Ran::default() };
+        match outcome {
             Ok(observed) => ran.observed = Some(observed),
             Err(finding) => ran.findings.push(finding),
         }

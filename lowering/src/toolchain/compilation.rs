@@ -201,6 +201,9 @@ impl Compilation<'_> {
         match target.vendor() {
             Vendor::Amd => driver
                 .args(["-x", "hip", "--no-gpu-bundle-output"])
+                .args(
+                    self.code_object.map(|version| format!("-D__WAVECHECK_CODE_OBJECT={version}")),
+                )
                 .args(self.code_object.map(|version| format!("-mcode-object-version={version}"))),
             Vendor::Nvidia => driver
                 .args(["-x", "cuda"])

@@ -30,13 +30,14 @@ const CORE: Header = header!("prelude.h");
 const NVCC_HOST: Header = header!("nvcc_host.h");
 const NARROW: Header = header!("narrow.h");
 const BFLOAT16: Header = header!("bfloat16.h");
-const LIBRARY: [Header; 8] = [
+const LIBRARY: [Header; 9] = [
     CORE,
     header!("vectors.h"),
     header!("maths.h"),
     NARROW,
     header!("half.h"),
     BFLOAT16,
+    header!("services.h"),
     header!("runtime.h"),
     NVCC_HOST,
 ];

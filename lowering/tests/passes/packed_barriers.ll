@@ -7,6 +7,7 @@
 ; lds: fenced_for_global_memory 8
 ; lds: waves_meet_apart 8
 ; lds: early_exit 8
+; lds: after_an_assertion 4
 ; lds: hidden_in_assembly 8
 
 @a = internal addrspace(3) global i32 poison
@@ -93,6 +94,28 @@ done:
 
 define amdgpu_kernel void @hidden_in_assembly() {
   call void asm sideeffect "s_barrier", ""()
+  call void @use_a()
+  call void @sync()
+  call void @use_b()
+  ret void
+}
+
+define internal void @__assert_fail() noinline noreturn {
+  call void asm sideeffect "s_nop 0", ""()
+  call void @llvm.trap()
+  unreachable
+}
+
+; A thread that fails ends the launch, so those that go on are still the whole workgroup.
+define amdgpu_kernel void @after_an_assertion() {
+entry:
+  %t = call i32 @llvm.amdgcn.workitem.id.x()
+  %holds = icmp ult i32 %t, 64
+  br i1 %holds, label %more, label %fails
+fails:
+  call void @__assert_fail()
+  unreachable
+more:
   call void @use_a()
   call void @sync()
   call void @use_b()

@@ -64,6 +64,7 @@ struct Cell<'a> {
     status: Status,
     cause: Option<Cause>,
     message: Option<&'a str>,
+    printed: Option<&'a str>,
     reason: Option<&'a str>,
     since: Option<String>,
     rerun: Option<&'a str>,
@@ -105,6 +106,7 @@ fn page(history: &History) -> Page<'_> {
             status: case.status,
             cause: case.cause,
             message: case.message.as_deref(),
+            printed: Some(&*case.printed).filter(|text| !text.is_empty()),
             reason: case.xfail_reason.as_deref(),
             since: timeline.since(case),
             // The commands of cases that passed would be most of the page.

@@ -66,7 +66,10 @@ fn test_case(case: &CaseResult) -> TestCase {
     test.time = duration(case.seconds);
     if reductions(case).next().is_some() {
         test.add_properties(reductions(case).map(|why| ("reduced-checking", why)));
-        test.set_system_out(reductions(case).join("\n"));
+    }
+    let output = reductions(case).map(|why| format!("{why}\n")).join("") + &case.printed;
+    if !output.is_empty() {
+        test.set_system_out(legal(output.trim_end_matches('\n')));
     }
     test
 }

@@ -6,6 +6,7 @@ use console::truncate_str;
 use itertools::Itertools;
 
 use super::Format;
+use crate::printed::last_lines;
 use crate::tally::{counts_by_device, cut_short, gaps, headline, totals};
 use crate::{CaseResult, Change, Comparison, History};
 
@@ -68,7 +69,13 @@ fn failure(case: &CaseResult, since: Option<String>) -> String {
     text.extend(since.map(|since| format!(". {}", plain(&since))));
     text.extend(case.artifacts.as_ref().map(|folder| format!("\n\n  Files: {}", code(folder))));
     let message = case.explanation().unwrap_or_default().lines().take(MOST_LINES);
-    text + &block(&message.map(shortened).join("\n")) + &block(&case.rerun)
+    text += &block(&message.map(shortened).join("\n"));
+    if !case.printed.is_empty() {
+        let printed = last_lines(&case.printed, MOST_LINES);
+        text +=
+            &block(&printed.iter().map(|line| format!("printed: {}", shortened(line))).join("\n"));
+    }
+    text + &block(&case.rerun)
 }
 
 fn list<T>(text: &mut String, title: &str, items: &[T], show: impl Fn(&T) -> String) {

@@ -14,7 +14,7 @@ pub mod ptx;
 mod schedule;
 pub mod sim;
 
-pub use machine::{Engine, KernelId, KernelInfo, Machine, ModuleId, Owner, Touch, Unset};
+pub use machine::{Engine, KernelId, KernelInfo, Machine, ModuleId, Owner, Printed, Touch, Unset};
 
 /// A panic on another CPU thread ends the run anyway, so poisoning is of no interest.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

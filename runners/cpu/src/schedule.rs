@@ -162,6 +162,12 @@ impl Scheduler {
         self.pool.is_some()
     }
 
+    /// The most workgroups of a launch that can have started and not ended.
+    pub(crate) fn most_resident(&self, geometry: &Geometry) -> u64 {
+        let threads = self.pool.as_ref().map_or(1, ThreadPool::current_num_threads);
+        geometry.workgroups.min((threads * most_resident_per_thread(geometry)) as u64)
+    }
+
     /// Runs a launch to its end, or to the stop of the lowest workgroup that has one.
     pub(crate) fn run<W: Workgroup>(
         &self,
@@ -184,6 +190,10 @@ impl Scheduler {
     }
 }
 
+fn most_resident_per_thread(geometry: &Geometry) -> usize {
+    (MAX_RESIDENT_THREADS / geometry.threads.max(64)) as usize
+}
+
 struct Queue<'a> {
     geometry: &'a Geometry,
     deadline: Option<Instant>,
@@ -200,7 +210,7 @@ impl Queue<'_> {
         &self,
         create: impl Fn() -> Result<W, Finding>,
     ) -> Result<(), (u64, W::Stop)> {
-        let most_resident = (MAX_RESIDENT_THREADS / self.geometry.threads.max(64)) as usize;
+        let most_resident = most_resident_per_thread(self.geometry);
         let (mut resident, mut spare) = (Vec::<(u64, W)>::new(), Vec::new());
         let mut all_waiting = true;
         while !self.stopped.load(Relaxed) {

@@ -10,6 +10,7 @@ mod prelude;
 mod ptx;
 mod reduce;
 mod saved_files;
+mod services;
 mod sources;
 #[path = "../support/mod.rs"]
 mod support;

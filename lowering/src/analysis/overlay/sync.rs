@@ -7,7 +7,7 @@ use crate::Vendor;
 use crate::ir::{AtomicOrdering, Call, Instruction, Opcode, Place};
 
 /// Libraries of arithmetic and printing, none of whose functions waits for other threads.
-const QUIET_LIBRARIES: [&str; 4] = ["__ocml_", "__nv_", "__assertfail", "vprintf"];
+const QUIET_LIBRARIES: [&str; 4] = ["__ocml_", "__nv_", "__assert", "vprintf"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Sync {
@@ -31,7 +31,8 @@ pub(super) fn sync_of(call: Call<'_>, vendor: Vendor) -> Sync {
     }
     let Some(callee) = call.target() else { return Sync::None };
     let Some(name) = callee.intrinsic_name() else {
-        let is_quiet = QUIET_LIBRARIES.iter().any(|prefix| callee.name().starts_with(prefix));
+        let is_quiet = QUIET_LIBRARIES.iter().any(|prefix| callee.name().starts_with(prefix))
+            || ["malloc", "free"].contains(&callee.name().as_str());
         let promises = callee.attributes(Place::Function);
         let is_visible = callee.is_definitive()
             || is_quiet

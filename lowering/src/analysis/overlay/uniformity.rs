@@ -156,7 +156,8 @@ impl<'m> Solver<'_, 'm> {
 fn ways_on(block: Block<'_>) -> Vec<Block<'_>> {
     let is_fatal = |at: Instruction<'_>| {
         let only_traps = |callee: Function<'_>| {
-            callee.is_definitive() && callee.instructions().next().is_some_and(is_trap)
+            callee.name().contains("__assert_fail")
+                || (callee.is_definitive() && callee.instructions().next().is_some_and(is_trap))
         };
         at.opcode() == Opcode::Unreachable
             || is_trap(at)

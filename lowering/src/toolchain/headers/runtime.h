@@ -48,12 +48,6 @@ __WAVECHECK_INLINE unsigned atomicInc(unsigned* address, unsigned limit) {
 #endif
 }
 
-// Clang's <new> and the C library's `assert` call these on the device.
-extern "C" __device__ void* malloc(size_t);
-extern "C" __device__ void free(void*);
-extern "C" __device__ int printf(const char*, ...);
-static __WAVECHECK_INLINE void __assert_fail(const char*, const char*, unsigned, const char*) { __trap(); }
-
 struct __wavecheck_properties {
   char name[256], gcnArchName[256];
   size_t totalGlobalMem, sharedMemPerBlock, totalConstMem;
@@ -93,6 +87,7 @@ typedef __wavecheck_properties hipDeviceProp_t, cudaDeviceProp;
 #include <assert.h>
 #include <limits.h>
 #include <math.h>
+#include <new>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

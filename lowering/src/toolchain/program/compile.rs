@@ -131,6 +131,7 @@ impl Toolchain {
         match target.vendor() {
             Vendor::Amd => driver
                 .args(["-x", "hip"])
+                .args(code_object.map(|version| format!("-D__WAVECHECK_CODE_OBJECT={version}")))
                 .args(code_object.map(|version| format!("-mcode-object-version={version}"))),
             Vendor::Nvidia => driver
                 .args(["-x", "cuda", "-Wno-unknown-cuda-version"])

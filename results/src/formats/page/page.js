@@ -6,7 +6,7 @@
  * @typedef {[status: Status, lds: number | null, microseconds: number | null]} Moment
  * @typedef {{ title: string, grave: boolean, items: string[] }} List
  * @typedef {{
- *   id: string, lowering: string, status: Status, cause?: string, message?: string,
+ *   id: string, lowering: string, status: Status, cause?: string, message?: string, printed?: string,
  *   reason?: string, since?: string, rerun?: string, artifacts?: string, lds?: number,
  *   occupancy?: number, layout: number, timing?: { median_us: number, spread_us: number },
  *   regressions?: string[], history?: (Moment | null)[],
@@ -339,6 +339,7 @@ function drawDetail(cell, row) {
       cell.since && element("p", {}, cell.since),
       cell.reason && element("p", {}, `Expected to fail: ${cell.reason}`),
       cell.message && element("pre", { id: "message" }, cell.message),
+      cell.printed && element("pre", { id: "printed", title: "What the kernels printed" }, cell.printed),
       cell.rerun && element("pre", { className: "command", title: "Runs this case again" }, cell.rerun),
       cell.artifacts && element("p", {}, faint("Files: "), cell.artifacts),
       ...layoutPictures(cells),

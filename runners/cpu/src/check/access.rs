@@ -13,6 +13,14 @@ pub(crate) type Site = u32;
 pub(crate) enum MemoryId {
     /// An allocation or a variable, by its index.
     Global(u32),
+    /// A block from a kernel's `malloc`, by its number.
+    Heap(u32),
+    /// A block that ROCm's `malloc` divides up itself, or with number 0 the rest of its state. It
+    /// is not checked, because that code orders its accesses in ways that only the hardware knows.
+    Slab(u32),
+    /// The buffer through which AMD kernels talk to the host. It is not checked, and its atomics
+    /// order nothing, or a `printf` would hide races.
+    Hostcalls,
     /// An LDS variable or a whole block of LDS, by a small index.
     Lds(u32),
     /// The stack slot that this instruction allocates. Only one thread can reach it.
@@ -20,6 +28,16 @@ pub(crate) enum MemoryId {
 }
 
 impl MemoryId {
+    /// Whether this is global memory that holds a program's data.
+    pub(crate) fn is_global_data(self) -> bool {
+        matches!(self, Self::Global(_) | Self::Heap(_) | Self::Slab(_))
+    }
+
+    /// What this memory shares its level of detail with. Heap blocks are too many for a replay each.
+    pub(super) fn class(self) -> Self {
+        if let Self::Heap(_) = self { Self::Heap(0) } else { self }
+    }
+
     pub(crate) fn space(self) -> Space {
         if let Self::Lds(_) = self { Space::Lds } else { Space::Global }
     }

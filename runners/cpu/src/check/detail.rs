@@ -67,10 +67,10 @@ impl Detail {
     pub(super) fn refine(&mut self, refinement: Refinement) {
         match refinement {
             Refinement::ScreenAll(memory) => {
-                self.objects.entry(memory).or_default().screens_all = true;
+                self.objects.entry(memory.class()).or_default().screens_all = true;
             }
             Refinement::KeepHistories(memory, offset) => {
-                let ranges = &mut self.objects.entry(memory).or_default().histories;
+                let ranges = &mut self.objects.entry(memory.class()).or_default().histories;
                 let len = LINE_BYTES * WIDENING.pow(ranges.len().min(8) as u32);
                 let start = offset - offset % len;
                 ranges.push(start..start + len);

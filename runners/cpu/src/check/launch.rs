@@ -143,7 +143,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn shadow(&self, memory: MemoryId, len: u64) -> Arc<SharedShadow> {
-        let detail = || self.attempt.detail.objects.get(&memory).cloned().unwrap_or_default();
+        let detail =
+            || self.attempt.detail.objects.get(&memory.class()).cloned().unwrap_or_default();
         let new = || Arc::new(SharedShadow::new(detail(), len));
         lock(&self.shadows).entry(memory).or_insert_with(new).clone()
     }

@@ -117,12 +117,12 @@ impl<'a> WorkgroupChecker<'a> {
         memory: MemoryId,
         len: u64,
     ) -> Result<bool, Interrupt> {
-        if kind.writes() {
+        if kind.writes() && memory != MemoryId::Hostcalls {
             self.clock.write(wave, mask, memory.space())?;
         }
         let is_recorded = match memory {
             _ if !self.checks_races => Some(false),
-            MemoryId::Stack(_) => Some(false),
+            MemoryId::Stack(_) | MemoryId::Slab(_) | MemoryId::Hostcalls => Some(false),
             MemoryId::Lds(index) => {
                 let (now, settled) = (self.clock.now, self.settled(Space::Lds));
                 if index as usize >= self.lds.len() {
@@ -130,7 +130,7 @@ impl<'a> WorkgroupChecker<'a> {
                 }
                 self.lds[index as usize].admit(kind, now, settled)
             }
-            MemoryId::Global(_) => {
+            MemoryId::Global(_) | MemoryId::Heap(_) => {
                 let shared = || GlobalShadow::new(memory, self.checker.shadow(memory, len));
                 self.globals.entry(memory).or_insert_with(shared).admit(kind)
             }
@@ -199,6 +199,8 @@ impl<'a> WorkgroupChecker<'a> {
                 self.checker.attempt.late_refinement.get_or_init(|| refinement);
             }
         }
+        // The next workgroup will use the same buffers, but other heap blocks.
+        self.globals.retain(|memory, _| matches!(memory, MemoryId::Global(_)));
     }
 
     /// The workgroup passes a barrier. For each wave, `needs_fence` gives the lanes whose writes
@@ -252,6 +254,9 @@ impl<'a> WorkgroupChecker<'a> {
         memory: MemoryId,
         offset: impl Fn(usize) -> u64,
     ) -> Result<(), Finding> {
+        if memory == MemoryId::Hostcalls {
+            return Ok(());
+        }
         for space in Spaces::ALL.iter() {
             let order = order.within(space);
             self.for_threads(
@@ -280,6 +285,9 @@ impl<'a> WorkgroupChecker<'a> {
         offset: impl Fn(usize) -> u64,
         is_update: bool,
     ) -> Result<(), Finding> {
+        if memory == MemoryId::Hostcalls {
+            return Ok(());
+        }
         self.release(wave, mask, order)?;
         if self.has_released {
             self.note_synchronisation();

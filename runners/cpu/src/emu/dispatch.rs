@@ -121,8 +121,8 @@ impl<'a> Dispatch<'a> {
         lds: &'m Allocation,
     ) -> Option<&'m Allocation> {
         match id {
-            MemoryId::Global(index) => self.attempt.memory.get(index as usize),
-            _ => Some(lds),
+            MemoryId::Lds(_) | MemoryId::Stack(_) => Some(lds),
+            _ => self.attempt.memory.get(id),
         }
     }
 

@@ -428,4 +428,6 @@ pub(super) enum StateOp {
     ReadClock(Sgpr),
     /// The first half of a split barrier.
     Arrive,
+    /// Tells the host that a request is waiting for it.
+    Interrupt,
 }

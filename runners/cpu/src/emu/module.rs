@@ -63,6 +63,7 @@ fn kernel_info(metadata: &KernelMetadata, wave_size: u32) -> Result<KernelInfo, 
         lds_bytes: metadata.lds_bytes,
         stack_bytes: metadata.stack_bytes,
         wave_size,
+        calls_host: metadata.takes("hidden_hostcall_buffer"),
     })
 }
 

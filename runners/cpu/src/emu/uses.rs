@@ -304,7 +304,7 @@ impl Uses {
                 self.add(Role::Write, Span::scalar(destination, 1 + usize::from(indexed.wide)));
             }
             StateOp::ReadClock(destination) => self.add(Role::Write, Span::scalar(destination, 2)),
-            StateOp::Index(_, None) | StateOp::Arrive => {}
+            StateOp::Index(_, None) | StateOp::Arrive | StateOp::Interrupt => {}
         }
     }
 

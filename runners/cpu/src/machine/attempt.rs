@@ -1,11 +1,13 @@
 //! One attempt at a launch: all that an engine is given to run it.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 
 use device::{Launch, Options};
 use results::Finding;
 
 use super::allocation::Allocation;
+use super::host::{Console, Messages};
 use super::memory::Memory;
 use super::touches::TouchLog;
 use crate::check::{Checker, Footprint, Kind, MemoryId, Site};
@@ -26,6 +28,8 @@ pub(crate) struct Attempt<'a> {
     /// Whether the race checker is on, and so may ask for a replay.
     pub(super) may_be_replayed: bool,
     pub(super) touches: Option<&'a TouchLog>,
+    pub(super) console: Mutex<Console>,
+    pub(super) messages: Mutex<Messages>,
 }
 
 impl Attempt<'_> {
@@ -52,7 +56,8 @@ impl Attempt<'_> {
         site: Site,
         Footprint { mask, offsets, size }: Footprint<'_, Offset>,
     ) {
-        if let (Some(log), MemoryId::Global(_)) = (self.touches, allocation.id) {
+        if let (Some(log), MemoryId::Global(_) | MemoryId::Heap(_)) = (self.touches, allocation.id)
+        {
             log.note(
                 (allocation.start, kind.into(), site),
                 mask,
@@ -71,7 +76,7 @@ impl Attempt<'_> {
         offset: impl Fn(usize) -> u64 + Copy,
         size: u32,
     ) {
-        if !matches!(allocation.id, MemoryId::Global(_)) {
+        if !allocation.id.is_global_data() {
             return;
         }
         self.memory.note_write(allocation);

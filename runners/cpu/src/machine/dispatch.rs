@@ -1,5 +1,5 @@
-//! The read-only memory that a launch comes with: its arguments, and on AMD the hidden arguments,
-//! the dispatch packet and the queue.
+//! The memory that a launch comes with: its arguments, and on AMD the hidden arguments and what they
+//! point to.
 
 use device::Launch;
 
@@ -13,11 +13,21 @@ pub(crate) enum LaunchObject {
     HiddenArguments,
     DispatchPacket,
     Queue,
+    /// This and the next are writable, and empty unless a kernel calls the host.
+    Hostcalls,
+    /// Where ROCm's `malloc` keeps its state from one launch to the next.
+    Allocator,
 }
 
 impl LaunchObject {
-    pub(super) const ALL: [Self; 4] =
-        [Self::Arguments, Self::HiddenArguments, Self::DispatchPacket, Self::Queue];
+    pub(super) const ALL: [Self; 6] = [
+        Self::Arguments,
+        Self::HiddenArguments,
+        Self::DispatchPacket,
+        Self::Queue,
+        Self::Hostcalls,
+        Self::Allocator,
+    ];
 
     pub(crate) const fn address(self) -> u64 {
         address::of_allocation(self as usize)
@@ -29,6 +39,8 @@ impl LaunchObject {
             Self::HiddenArguments => "the hidden arguments",
             Self::DispatchPacket => "the dispatch packet",
             Self::Queue => "the queue",
+            Self::Hostcalls => "the hostcall buffer",
+            Self::Allocator => "the state of `malloc`",
         };
         name.to_owned()
     }
@@ -54,6 +66,8 @@ pub(crate) fn hidden_argument(kind: &str, launch: &Launch) -> u64 {
         "private_base" => STACK_APERTURE >> 32,
         "shared_base" => LDS_APERTURE >> 32,
         "queue_ptr" => LaunchObject::Queue.address(),
+        "hostcall_buffer" => LaunchObject::Hostcalls.address(),
+        "heap_v1" => LaunchObject::Allocator.address(),
         _ => 0,
     }
 }
@@ -69,14 +83,18 @@ fn record(len: usize, fields: impl IntoIterator<Item = (usize, usize, u64)>) -> 
 
 /// The hidden arguments, laid out as in code object versions 5 and 6.
 pub(crate) fn hidden_arguments(launch: &Launch) -> Vec<u8> {
-    const LAYOUT: [(usize, usize, &str); 11] = [
+    const LAYOUT: [(usize, usize, &str); 14] = [
         (0, 4, "block_count_x"),
         (4, 4, "block_count_y"),
         (8, 4, "block_count_z"),
         (12, 2, "group_size_x"),
         (14, 2, "group_size_y"),
         (16, 2, "group_size_z"),
+        // Its place in version 4, which later versions leave empty.
+        (24, 8, "hostcall_buffer"),
         (64, 2, "grid_dims"),
+        (80, 8, "hostcall_buffer"),
+        (96, 8, "heap_v1"),
         (120, 4, "dynamic_lds_size"),
         (192, 4, "private_base"),
         (196, 4, "shared_base"),

@@ -14,7 +14,16 @@ use super::state::{KernelId, Machine, ModuleId};
 impl Device for Engine {
     /// Runs the test on a new machine.
     fn execute(&mut self, execution: Execution<'_>) -> Result<Observed, Finding> {
-        Runner::new(Machine::new(*self, execution.options.clone())).execute(execution)
+        self.execute_and_listen(execution).0
+    }
+
+    fn execute_and_listen(
+        &mut self,
+        execution: Execution<'_>,
+    ) -> (Result<Observed, Finding>, String) {
+        let mut runner = Runner::new(Machine::new(*self, execution.options.clone()));
+        let outcome = runner.execute(execution);
+        (outcome, String::from_utf8_lossy(&runner.into_driver().take_printed().stdout).into_owned())
     }
 }
 

@@ -69,6 +69,8 @@ pub struct KernelInfo {
     pub stack_bytes: u64,
     /// The lanes in a wave.
     pub wave_size: u32,
+    /// Whether it needs AMD's hostcall buffer.
+    pub calls_host: bool,
 }
 
 impl KernelInfo {

@@ -1,12 +1,16 @@
 //! Runs a launch, and replays it while the race checker needs another look.
 
+use std::sync::Mutex;
+
 use device::Launch;
 use results::Finding;
 
 use super::attempt::Attempt;
+use super::host::Console;
 use super::state::{KernelId, LoadedKernel, Machine};
 use super::touches::TouchLog;
 use crate::check::{Shape, run_checked};
+use crate::lock;
 use crate::schedule::Geometry;
 
 impl Machine {
@@ -26,6 +30,7 @@ impl Machine {
         self.has_sampled |= geometry.skipped > 0;
         let outcome = self.attempt_until_settled(kernel, launch, geometry);
         self.memory.end_attempt()?;
+        self.memory.heap.end_launch();
         if sample_above.is_some() {
             self.note_reachable(arguments);
         }
@@ -61,10 +66,17 @@ impl Machine {
             checks_races,
         };
         let (mut instructions, touches) = (0, self.touches.is_some().then(TouchLog::default));
+        let mut console = Console::default();
+        self.memory.heap.starts_defined = !self.engine.checks_definedness;
         let outcome = run_checked(detail, shape, |checker| {
             if checker.is_replay() {
                 self.memory.undo_attempt();
                 self.memory.end_attempt()?;
+            }
+            if code.info().calls_host {
+                let waves = self.scheduler.most_resident(&geometry)
+                    * u64::from(geometry.threads.div_ceil(shape.wave_size));
+                self.memory.prepare_hostcalls(waves)?;
             }
             let attempt = Attempt {
                 memory: &self.memory,
@@ -77,13 +89,18 @@ impl Machine {
                 instructions: 0.into(),
                 may_be_replayed: checks_races,
                 touches: touches.as_ref(),
+                console: Mutex::default(),
+                messages: Mutex::default(),
             };
             let outcome = code.run(&attempt);
+            console = std::mem::take(&mut lock(&attempt.console));
             instructions = attempt.instructions.into_inner();
             outcome
         });
         self.instructions += instructions;
         self.touches = touches.map(|log| log.finish(|site| code.place(site)));
+        let outcome = outcome.map_err(|finding| console.explain(finding));
+        console.append_to(&mut self.printed);
         outcome
     }
 

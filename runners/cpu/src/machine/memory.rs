@@ -9,6 +9,8 @@ use results::{Cause, Finding};
 
 use super::allocation::{Allocation, Owner};
 use super::dispatch::LaunchObject;
+use super::heap::Heap;
+use super::host::hostcall_buffer;
 use crate::check::MemoryId;
 use crate::lock;
 use crate::memory::address::{self, ARENA, MAX_ALLOCATION, REGIONS};
@@ -18,6 +20,8 @@ use crate::memory::{Object, Store};
 const QUARANTINE: usize = 256;
 /// The bytes between neighbours in the arena. No power of two leads from one to the next.
 const GAP: u64 = 33 << 20;
+/// What HIP sets aside for the state of `malloc`.
+const ALLOCATOR_BYTES: u64 = 128 << 10;
 
 pub(crate) struct Memory {
     /// By index, which gives most of them their address. The launch objects come first.
@@ -30,6 +34,7 @@ pub(crate) struct Memory {
     freed: VecDeque<usize>,
     /// The indices of the allocations that the current attempt has written.
     written: Mutex<Vec<usize>>,
+    pub(super) heap: Heap,
     /// Whether several CPU threads run workgroups at once.
     pub(super) is_concurrent: bool,
 }
@@ -56,13 +61,20 @@ impl Memory {
             cursor: ARENA.start,
             freed: VecDeque::new(),
             written: Mutex::default(),
+            heap: Heap::new(is_concurrent),
             is_concurrent,
         }
     }
 
-    /// The allocation that a [`MemoryId::Global`] names.
-    pub(crate) fn get(&self, index: usize) -> Option<&Allocation> {
-        self.allocations.get(index)
+    /// The piece of global memory that the checks know by `id`.
+    pub(crate) fn get(&self, id: MemoryId) -> Option<&Allocation> {
+        match id {
+            MemoryId::Global(index) => self.allocations.get(index as usize),
+            MemoryId::Slab(0) => self.allocations.get(LaunchObject::Allocator as usize),
+            MemoryId::Heap(number) | MemoryId::Slab(number) => self.heap.get(number),
+            MemoryId::Hostcalls => self.allocations.get(LaunchObject::Hostcalls as usize),
+            MemoryId::Lds(_) | MemoryId::Stack(_) => None,
+        }
     }
 
     pub(crate) fn launch_object(&self, object: LaunchObject) -> &Object {
@@ -72,7 +84,10 @@ impl Memory {
     /// The allocation that `address` is in or near, and the distance from its start.
     #[inline(always)]
     pub(crate) fn near(&self, address: u64) -> Option<(&Allocation, i64)> {
-        let allocation = &self.allocations[self.index_near(address)?];
+        let allocation = match self.index_near(address) {
+            Some(index) => &self.allocations[index],
+            None => self.heap.near(address)?,
+        };
         Some((allocation, address.wrapping_sub(allocation.start) as i64))
     }
 
@@ -189,7 +204,8 @@ impl Memory {
         let in_regions = [start, end].into_iter().filter_map(address::allocation_index);
         let overlaps =
             |other: &&Allocation| other.start < end && start < other.start + other.object.len;
-        let mut others = placed.into_iter().chain(in_regions).filter_map(|index| self.get(index));
+        let mut others =
+            placed.into_iter().chain(in_regions).filter_map(|index| self.allocations.get(index));
         if let Some(other) = others.find(overlaps) {
             let (name, other) = (object.name, &other.object.name);
             return Err(Cause::Fault.because(format!("{name} overlaps {other}")));
@@ -227,6 +243,22 @@ impl Memory {
         Ok(())
     }
 
+    /// Gives an attempt in which `waves` can run at once what it needs to call the host.
+    pub(super) fn prepare_hostcalls(&mut self, waves: u64) -> Result<(), Finding> {
+        let buffer = &mut self.allocations[LaunchObject::Hostcalls as usize];
+        buffer.object = hostcall_buffer(LaunchObject::Hostcalls.name(), waves, self.is_concurrent)?;
+        buffer.id = MemoryId::Hostcalls;
+        if self.launch_object(LaunchObject::Allocator).len == 0 {
+            let state = self.new_object(LaunchObject::Allocator.name(), ALLOCATOR_BYTES)?;
+            self.allocations[LaunchObject::Allocator as usize].object = state;
+        }
+        let state = &mut self.allocations[LaunchObject::Allocator as usize];
+        state.id = MemoryId::Slab(0);
+        // Stores to it are not noted, so every attempt counts as having written it.
+        lock(&self.written).push(LaunchObject::Allocator as usize);
+        Ok(())
+    }
+
     /// Notes that the end of the current attempt has to clean up after an allocation.
     #[inline]
     pub(super) fn note_write(&self, allocation: &Allocation) {
@@ -239,7 +271,8 @@ impl Memory {
     }
 
     /// Puts back what the current attempt has overwritten.
-    pub(super) fn undo_attempt(&self) {
+    pub(super) fn undo_attempt(&mut self) {
+        self.heap.undo_attempt();
         for allocation in lock(&self.written).iter().map(|&index| &self.allocations[index]) {
             allocation.undo.restore(&allocation.object.store);
         }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::allocation::Owner;
 use super::engine::{Engine, Kernel, KernelInfo, Loader, Module};
+use super::host::Printed;
 use super::memory::Memory;
 use super::touches::Touch;
 use crate::check::Detail;
@@ -30,6 +31,7 @@ pub struct Machine {
     pub(super) instructions: u64,
     /// What the last launch has accessed, if that is wanted.
     pub(super) touches: Option<Vec<Touch>>,
+    pub(super) printed: Printed,
 }
 
 /// A module of a [`Machine`].
@@ -90,6 +92,7 @@ impl Machine {
             has_sampled: false,
             instructions: 0,
             touches: None,
+            printed: Printed::default(),
         }
     }
 
@@ -196,6 +199,11 @@ impl Machine {
     /// A kernel's parameters and limits.
     pub fn kernel_info(&self, KernelId(module, index): KernelId) -> Result<&KernelInfo, Finding> {
         Ok(self.modules.get(module)?.kernels.get(index).ok_or_else(not_loaded)?.code.info())
+    }
+
+    /// What kernels have printed since the last call, also in a launch that failed.
+    pub fn take_printed(&mut self) -> Printed {
+        std::mem::take(&mut self.printed)
     }
 
     /// The instructions that waves have executed on `emu`, apart from waits and hints.

@@ -3,7 +3,8 @@
 //! | addresses | hold |
 //! | --- | --- |
 //! | 2^40 and 2^41 | a workgroup's LDS and a thread's stack |
-//! | 3 × 2^40 to 5 × 2^44 | the modules' code, and allocations for which no region is left |
+//! | 3 × 2^40 to 3 × 2^44 | the modules' code, and allocations for which no region is left |
+//! | 3 × 2^44 to 5 × 2^44 | what kernels get from `malloc` |
 //! | others below 2^47 | host memory, at the host's own addresses |
 //! | 2^47 to 2^48 | 1,024 regions, for one allocation each |
 //!
@@ -23,7 +24,8 @@ pub(crate) const LDS_APERTURE: u64 = 1 << APERTURE_SHIFT;
 pub(crate) const STACK_APERTURE: u64 = 2 << APERTURE_SHIFT;
 /// Where code goes, and allocations without a region. It is below 2^47 because code for gfx12
 /// sign-extends its own address from 48 bits.
-pub(crate) const ARENA: Range<u64> = 3 << APERTURE_SHIFT..80 << APERTURE_SHIFT;
+pub(crate) const ARENA: Range<u64> = 3 << APERTURE_SHIFT..HEAP.start;
+pub(crate) const HEAP: Range<u64> = 48 << APERTURE_SHIFT..80 << APERTURE_SHIFT;
 
 /// The most bytes in one allocation.
 pub(crate) const MAX_ALLOCATION: u64 = 1 << (REGION_SHIFT - 1);

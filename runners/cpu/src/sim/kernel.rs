@@ -5,7 +5,7 @@ use lowering::{Target, Vendor};
 use results::{Cause, Finding, Place};
 
 use super::execute::Grid;
-use super::program::Program;
+use super::program::{Action, Program};
 use crate::check::{Interrupt, Site};
 use crate::machine::dispatch::{LaunchObject, Packet, hidden_arguments, queue};
 use crate::machine::{self, Attempt, KernelInfo};
@@ -26,6 +26,7 @@ impl Kernel {
             lds_bytes: program.placed_lds + program.unplaced_lds,
             stack_bytes: 0,
             wave_size: program.wave_size,
+            calls_host: program.ops.iter().any(|op| matches!(op.action, Action::InterruptHost)),
         };
         Self { program, target, info }
     }

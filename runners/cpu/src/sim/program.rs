@@ -11,6 +11,7 @@ use results::{Finding, Place};
 use super::formula::Computation;
 pub(crate) use crate::check::Order;
 use crate::check::Site;
+use crate::machine::SystemCall;
 use crate::matrix::Product;
 use crate::memory::address::{LDS_APERTURE, STACK_APERTURE};
 
@@ -113,6 +114,9 @@ pub(crate) enum Action {
     /// \[divisor\]
     RequireNonZero,
     Stop(Box<Finding>),
+    /// \[its arguments\]
+    SystemCall(SystemCall),
+    InterruptHost,
 
     /// \[address\]
     Load(Access),

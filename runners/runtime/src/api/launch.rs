@@ -273,7 +273,8 @@ impl Call<'_> {
         let machine = &mut self.process.machine;
         machine.note_touches(self.process.streams.can_overlap);
         let outcome = machine.launch(&kernel, &launch, &mut arguments);
-        let touches = machine.take_touches();
+        let (touches, printed) = (machine.take_touches(), machine.take_printed());
+        self.caller.print(&printed.stdout)?;
         outcome.map_err(|finding| self.blame(&operation, finding))?;
         self.queue(stream, &operation, touches)?;
         self.write_back(mirrored)

@@ -19,7 +19,6 @@ enum Request {
     Unmap,
     Call,
     Locate,
-    #[expect(dead_code)]
     Print,
     Stop,
 }
@@ -109,6 +108,14 @@ impl Caller {
     pub(crate) fn write(&mut self, address: u64, bytes: &[u8]) -> io::Result<()> {
         self.request(Request::Write, &[address, bytes.len() as u64])?;
         self.writer.write_all(bytes)
+    }
+
+    /// Adds to the program's standard output, behind what the program has buffered.
+    pub(crate) fn print(&mut self, text: &[u8]) -> io::Result<()> {
+        if !text.is_empty() {
+            self.request(Request::Print, &[text.len() as u64])?;
+        }
+        self.writer.write_all(text)
     }
 
     /// Puts a C string on the program's heap, for good.

@@ -135,6 +135,10 @@ fn state(statement: &mut Statement<'_>) -> Decoded<Option<StateOp>> {
             })
         }
         "s_memtime" | "s_memrealtime" => StateOp::ReadClock(sgpr(statement.next()?)?),
+        "s_sendmsg" => match statement.next()? {
+            "sendmsg(MSG_INTERRUPT)" => StateOp::Interrupt,
+            other => return Err(unknown("message", other)),
+        },
         "s_sendmsg_rtn_b64" => match (sgpr(statement.next()?)?, statement.next()?) {
             (destination, "sendmsg(MSG_RTN_GET_REALTIME)") => StateOp::ReadClock(destination),
             (_, other) => return Err(unknown("operand", other)),

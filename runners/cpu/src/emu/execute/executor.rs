@@ -139,6 +139,14 @@ impl Executor<'_, '_> {
         self.wave.flight.add_load(ticket, self.site, written, lanes);
     }
 
+    #[cold]
+    fn interrupt_host(&self) -> Executed {
+        self.dispatch.attempt.interrupt_host(self.common.ordinal).map_err(|why| {
+            let does = why.message.trim_end_matches(',');
+            self.fault(0, why.cause.because(format!("the kernel {does}")))
+        })
+    }
+
     fn cache(&mut self, CacheOp { counter, acquires }: CacheOp) -> Executed {
         std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
         counter.map(|counter| self.wave.flight.issue(counter));
@@ -161,6 +169,7 @@ impl Executor<'_, '_> {
             Step::ScalarLoad(load) => return self.scalar_load(load),
             Step::Cache(operation) => return self.cache(*operation),
             Step::State(StateOp::Arrive) => self.wave.flight.arrive(self.site),
+            Step::State(StateOp::Interrupt) => return self.interrupt_host(),
             Step::Wait(counts) => self.wave.flight.wait(*counts),
             Step::Counted(counted) => {
                 staging.compute(&counted.step, self.wave);

@@ -55,7 +55,7 @@ impl StateOp {
                 wave.write(destination, indexed.wide, wave.read(source));
             }
             Self::ReadClock(register) => wave.write(register, true, wave.executed),
-            Self::Arrive => {}
+            Self::Arrive | Self::Interrupt => {}
         }
     }
 }

@@ -8,6 +8,7 @@ use super::memory::Address;
 use super::names::Binding;
 use super::statements::{Problem, Translated, Translator};
 use super::step::{B32, B64, Guard, Step};
+use crate::machine::{SystemCall, undefined_function};
 use crate::sim::decode::emitter::Scalar;
 use crate::sim::program::{Action, Reach, Row, Signature};
 
@@ -177,7 +178,9 @@ impl Step<'_, '_> {
         let (results, arguments) = (self.listed(0)?, self.listed(at + 1)?);
         self.ignore_rest();
         let callee = match self.binding(name)? {
-            Binding::Function { is_defined: false, .. } => return self.call_external(name),
+            Binding::Function { is_defined: false, .. } => {
+                return self.call_external(name, &arguments, &results);
+            }
             Binding::Function { address, .. } => Scalar::constant(address, 64),
             _ => {
                 self.translator.surroundings.note_indirect_call();
@@ -213,13 +216,18 @@ impl Step<'_, '_> {
         Ok(rows)
     }
 
-    fn call_external(&mut self, name: &str) -> Translated<()> {
-        if name != "__assertfail" {
-            let name = lowering::names::demangle(name);
-            let what = format!("a call of `{name}`, a function that the module does not define");
-            return Err(Problem::Unsupported(what));
-        }
-        self.emit().stop(Cause::Fault, "fails an assertion");
+    fn call_external(
+        &mut self,
+        name: &str,
+        arguments: &[Scalar],
+        results: &[Scalar],
+    ) -> Translated<()> {
+        let call = SystemCall::named(name)
+            .ok_or_else(|| Problem::Unsupported(undefined_function(name)))?;
+        let result = self.emit().system_call(call, arguments);
+        let widths: Vec<_> = results.iter().map(|row| row.width).collect();
+        let values = self.emit().regroup(&[result], 0, &widths);
+        self.writes.extend(results.iter().copied().zip(values));
         Ok(())
     }
 

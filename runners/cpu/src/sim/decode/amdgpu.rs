@@ -22,6 +22,10 @@ const PREDICATES: (u64, [IntPredicate; 10]) = {
     (32, [EQ, NE, UGT, UGE, ULT, ULE, SGT, SGE, SLT, SLE])
 };
 
+/// Messages of `s_sendmsg`.
+const INTERRUPT: u64 = 1;
+const GET_REAL_TIME: u64 = 0x83;
+
 impl<'m> Decoder<'_, 'm> {
     pub(super) fn amdgpu_intrinsic(
         &mut self,
@@ -30,6 +34,7 @@ impl<'m> Decoder<'_, 'm> {
     ) -> Decoded<Vec<Scalar>> {
         let action = match name {
             "s.barrier" => Action::Barrier { needs_fence: true },
+            "s.sendmsg" if intrinsic.immediate(0)? == INTERRUPT => Action::InterruptHost,
             "wave.barrier" => Action::WaveBarrier,
             _ if name.starts_with("s.wait") => {
                 let waits = self.wait_intrinsic(name, intrinsic.immediate(0)?);
@@ -48,6 +53,9 @@ impl<'m> Decoder<'_, 'm> {
             "readlane" | "readfirstlane" | "ds.bpermute" | "ds.swizzle" | "permlane64"
             | "update.dpp" | "mov.dpp" => {
                 return self.amdgpu_shuffle(name, intrinsic);
+            }
+            "s.sendmsg.rtn" if intrinsic.immediate(0)? == GET_REAL_TIME => {
+                return Ok(self.clock(intrinsic.call.ty()));
             }
             "s.memtime" | "s.memrealtime" => return Ok(self.clock(intrinsic.call.ty())),
             "rcp" | "sqrt" | "exp2" | "frexp.mant" => {

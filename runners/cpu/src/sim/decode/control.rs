@@ -13,6 +13,7 @@ use super::emitter::{Scalar, Source};
 use super::instruction::unsupported_opcode;
 use super::layout::{Item, Layout};
 use super::shape::{self, Decoded, Unsupported};
+use crate::machine::{SystemCall, undefined_function};
 use crate::sim::program::{Action, Signature};
 
 /// Decodes one function. Labels are the blocks' numbers, then their latches, then anything else.
@@ -301,8 +302,13 @@ impl<'m> Decoder<'_, 'm> {
         if call.callee().kind() == ValueKind::InlineAsm {
             return self.inline_asm(call);
         }
+        if let Some(system_call) = call.target().and_then(|callee| self.as_system_call(callee)) {
+            return self.system_call(call, system_call);
+        }
         let callee = match call.target() {
-            Some(function) if !function.is_defined() => return self.external_call(function),
+            Some(function) if !function.is_defined() => {
+                return Err(Unsupported(undefined_function(&function.name())));
+            }
             Some(function) if function.is_variadic() || function.is_kernel() => {
                 return Err(Unsupported(format!(
                     "a call of the kernel or variadic function `{}`",
@@ -335,17 +341,22 @@ impl<'m> Decoder<'_, 'm> {
         Ok(self.emit.receive(0, &results))
     }
 
-    fn external_call(&mut self, function: Function<'m>) -> Decoded<Vec<Scalar>> {
-        match function.name().as_str() {
-            "__assertfail" => self.fault("fails an assertion"),
-            _ => {
-                return Err(Unsupported(format!(
-                    "a call of `{}`, a function that the module does not define",
-                    function.display_name()
-                )));
-            }
+    /// The system call that a call of `function` is, if it is one.
+    fn as_system_call(&self, function: Function<'m>) -> Option<SystemCall> {
+        match self.is_amd() {
+            // The optimiser may have removed the parameter.
+            true => SystemCall::in_place_of(&function.name())
+                .filter(|_| function.parameters().len() == 1),
+            false => SystemCall::named(&function.name()).filter(|_| !function.is_defined()),
         }
-        Ok(Vec::new())
+    }
+
+    fn system_call(&mut self, call: Call<'m>, system_call: SystemCall) -> Decoded<Vec<Scalar>> {
+        let arguments = call.arguments().map(|argument| self.scalar(argument));
+        let arguments = arguments.collect::<Decoded<Vec<_>>>()?;
+        let widths = shape::widths(call.ty())?;
+        let result = self.emit.system_call(system_call, &arguments);
+        Ok(self.emit.regroup(&[result], 0, &widths))
     }
 
     /// Assembly without instructions only hides values from the optimiser.

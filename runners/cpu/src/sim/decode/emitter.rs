@@ -4,6 +4,7 @@ use results::{Cause, Place};
 use rustc_hash::FxHashMap;
 
 use crate::arith::int::ones;
+use crate::machine::SystemCall;
 use crate::sim::formula::{Computation, Spread};
 use crate::sim::program::{Action, Op, Row};
 
@@ -179,6 +180,13 @@ impl Emitter {
 
     pub(crate) fn freeze(&mut self, value: Scalar) -> Scalar {
         self.compute(Computation::copy(value.width).spreading(Spread::Frozen), &[value])
+    }
+
+    /// Calls one of the functions that NVIDIA's driver provides, and gives its result.
+    pub(crate) fn system_call(&mut self, call: SystemCall, arguments: &[Scalar]) -> Scalar {
+        let zeros = std::iter::repeat(Scalar::constant(0, 64));
+        let inputs: Vec<_> = arguments.iter().copied().chain(zeros).take(4).collect();
+        self.produce(Action::SystemCall(call), &inputs, 64)
     }
 
     /// Stops the run; `what` follows the name of a thread.

@@ -7,7 +7,7 @@ use lowering::ir::SyncScope;
 
 use super::step::{Cpu, Stop};
 use crate::arith::int::ones;
-use crate::check::{Footprint, Kind, MemoryId, Order, Origin, Spaces, Taint};
+use crate::check::{Footprint, Kind, Order, Origin, Spaces, Taint};
 use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where, vectorised};
 use crate::machine::Allocation;
 use crate::memory::address::{self, Region};
@@ -234,7 +234,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     ) -> Result<(), Stop> {
         self.forbid_bypass("store")?;
         self.check_races(memory, footprint, Kind::Write, is_volatile, value)?;
-        self.common.has_progressed |= matches!(memory.id, MemoryId::Global(_));
+        self.common.has_progressed |= memory.id.is_global_data();
         let Footprint { mask, offsets, size } = footprint;
         if is_volatile {
             let lanes = (self.wave.index, mask);

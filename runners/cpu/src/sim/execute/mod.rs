@@ -17,6 +17,7 @@ mod report;
 mod stack;
 mod step;
 mod strands;
+mod system_calls;
 mod wave;
 mod workgroup;
 

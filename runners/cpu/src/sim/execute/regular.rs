@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::registers::Progression;
 use super::step::{Cpu, Stop};
-use crate::check::{Footprint, Kind, MemoryId};
+use crate::check::{Footprint, Kind};
 use crate::lanes::{first_lane, vectorised};
 use crate::machine::Allocation;
 use crate::sim::program::{Access, Row};
@@ -106,7 +106,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         let Some(span) = self.span(access, pointer, mask).filter(is_fit) else { return Ok(false) };
         self.forbid_bypass("store")?;
         self.check_span(span, (Kind::Write, access.size), mask, value)?;
-        self.common.has_progressed |= matches!(span.memory.id, MemoryId::Global(_));
+        self.common.has_progressed |= span.memory.id.is_global_data();
         self.grid.attempt.before_store(span.memory, 1, |_| span.offset, span.len as u32);
         let (store, registers) = (&span.memory.object.store, &mut self.wave.registers);
         // Of several stores to one place, the last lane's stays.

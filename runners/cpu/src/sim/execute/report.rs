@@ -63,9 +63,8 @@ impl Cpu<'_, '_> {
 
     fn memory(&self, id: MemoryId) -> Option<&Allocation> {
         match id {
-            MemoryId::Global(index) => self.grid.attempt.memory.get(index as usize),
             MemoryId::Lds(slot) => self.lds.get(slot as usize),
-            MemoryId::Stack(_) => None,
+            _ => self.grid.attempt.memory.get(id),
         }
     }
 

@@ -118,6 +118,9 @@ impl<'s, 'a> Cpu<'s, 'a> {
                     return Err(self.blame(first_lane(mask), finding.cause, &finding.message));
                 }
 
+                &Action::SystemCall(call) => self.system_call(call, out, op.inputs)?,
+                Action::InterruptHost => self.interrupt_host()?,
+
                 Action::Load(access) => {
                     if !self.load_regular(access, out, a, mask)? {
                         self.load(access, out, a, mask)?;

@@ -32,7 +32,7 @@ jobs:
           SHARD: ${{ matrix.shard }}
         run: |
           mkdir out
-          scripts/wavecheck --suite lds --suite addrspace --suite field --suite footprint --suite perf \
+          scripts/wavecheck --suite lds --suite addrspace --suite field --suite footprint --suite modern --suite perf \
             --target native --device "$DEVICE" --shard "$SHARD" --repeat 3 --bench \
             --artifacts out/failed --json "out/$DEVICE-${SHARD%/*}.json"
       - uses: actions/upload-artifact@v7

@@ -120,7 +120,7 @@ impl Toolchain {
                 None if self.uses_llc() => self.generate_by_llc(&module.bitcode(), build)?,
                 None => generate(&mut module, build)?,
             };
-            let mut code = self.assemble(generated, build, memo)?;
+            let mut code = self.assemble_raising_version(generated, build, memo)?;
             if let Some(plan) = &plan {
                 Accountant::new(plan, &module, build.target, self.uses_llc()).audit(&mut code);
             }
@@ -159,6 +159,26 @@ impl Toolchain {
         let (ptx, opt) = (lossy(code), if is_source { build.opt } else { OptLevel::O3 });
         let build = Build { opt, target: ptx_architecture(&ptx, build.target), ..build.clone() };
         self.assemble(Generated { object: None, assembly: Some(ptx) }, &build, memo)
+    }
+
+    /// Our PTX claims the oldest version that it can, which the most drivers read. Only `ptxas` knows
+    /// what inline assembly needs, so the claim is raised to what it asks for.
+    fn assemble_raising_version(
+        &self,
+        generated: Generated,
+        build: &Build,
+        memo: &impl Memo,
+    ) -> Result<MachineCode, Error> {
+        let ours = generated.assembly.clone().filter(|_| !self.uses_llc());
+        self.assemble(generated, build, memo).or_else(|error| {
+            let said = error.to_string();
+            let asked = said.split("requires PTX ISA .version ").skip(1);
+            let newest = asked.filter_map(|rest| rest.split(' ').next()).max();
+            let (Some(ptx), Some(newest)) = (ours, newest) else { return Err(error) };
+            let claim = ptx.lines().find(|line| line.starts_with(".version")).ok_or(error)?;
+            let assembly = Some(ptx.replacen(claim, &format!(".version {newest}"), 1));
+            self.assemble(Generated { object: None, assembly }, build, memo)
+        })
     }
 
     /// Links an AMD object or assembles PTX, and reads each kernel's LDS.

@@ -32,7 +32,8 @@ fn script(project: &Project, name: &str, body: &str) {
 fn a_short_seeded_run_passes() {
     let project = Project::new(&[]);
     let finished = project.run(&format!("{PATIENT} --seed 1 --count 12"));
-    finished.expect(0, &["sim (CPU): 12 programs", "12 programs, 0 failed"]);
+    finished
+        .expect(0, &["sim (CPU): 12 programs", "emu (CPU)", "ptx (CPU)", "12 programs, 0 failed"]);
     assert!(!project.path("fuzz-failures").exists());
 }
 
@@ -63,6 +64,25 @@ fn a_known_bug_is_excused_only_if_the_program_passes_once_that_is_worked_around(
         let unconfirmed = project.run(&format!("{run} --toolchain stubborn"));
         assert!(!unconfirmed.expect(1, &["in the back end"]).text.contains("known bug"));
     }
+}
+
+#[test]
+fn each_other_known_bug_has_a_workaround_that_works() {
+    for (seed, program, options, name) in [
+        (2, 26, "gfx942 --device emu", "field/loop-carried-wait"),
+        (2, 123, "gfx942 --device emu", "field/separate-storage"),
+        (3, 36, "sm_90 --compiler nvcc", "nvcc/prototype-of-direct-call"),
+    ] {
+        let run = format!("{PATIENT} --seed {seed} --first {program} --count 1 --lowering vendor");
+        let finished = Project::new(&[]).run(&format!("{run} --no-shrink --target {options}"));
+        finished.expect(0, &[&format!("known bug {name}: program {program}")]);
+    }
+}
+
+#[test]
+fn programs_from_nvcc_run_on_ptx() {
+    let finished = Project::new(&[]).run(&format!("{PATIENT} --seed 1 --count 2 --compiler nvcc"));
+    assert!(!finished.expect(0, &["ptx (CPU): 2 programs"]).text.contains("sim (CPU)"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::generate::draft;
 use super::repair::repair;
-use super::syntax::{GRID, Module, Storage};
+use super::syntax::{Callee, GRID, Module, Statement, Storage};
 use super::{Dice, shrink, source};
 
 /// The barriers that the repair may add. Only a draft whose new barriers are faults themselves
@@ -65,6 +65,12 @@ impl Program {
     /// Whether one of its functions can call itself, directly or not.
     pub fn is_recursive(&self) -> bool {
         self.module.is_recursive()
+    }
+
+    /// Whether it calls through a pointer or a class.
+    pub fn calls_indirectly(&self) -> bool {
+        let statements = self.module.statements();
+        statements.iter().any(|it| matches!(it, Statement::Call(Callee::Indirect(..), ..)))
     }
 
     /// One launch for each kernel.

@@ -274,6 +274,17 @@ tests:
       - { name: rounds, type: i32, value: 5 }
     xfail:
       - { when: { lowering: vendor, opt: [O1, O2, O3], target: [gfx90a, gfx942, gfx950, "gfx1*"], device: emu }, cause: race, message: still in flight, reason: "LLVM 22 drops the wait before the barrier: https://github.com/llvm/llvm-project/pull/220357" }
+  - name: separate-storage
+    source: separate_storage.hip
+    kernel: separate_storage
+    matrix: { lowering: [vendor, full], opt: O3 }
+    launch: { grid: 1, block: 64 }
+    args:
+      - { name: out, type: i32, len: 64, expect: 263 - i }
+      - { name: i, type: i32, value: 1 }
+      - { name: j, type: i32, value: 1 }
+    xfail:
+      - { when: { lowering: vendor, target: "gfx*", opt: O3, device: [emu, hip] }, cause: mismatch, reason: "LLVM 22 keeps the hint once the variables are one" }
   - name: call-after-trap
     source: call_after_trap.ll
     kernel: k_checked

@@ -1,4 +1,4 @@
-//! The bugs of LLVM that a run lists, and does not fail on.
+//! The bugs of compilers that a run lists, and does not fail on.
 //!
 //! A defect is taken for a known bug only if the program passes when it is run again with that bug
 //! worked around. A workaround could hide other bugs too, so it is tried only on a defect that has
@@ -6,7 +6,8 @@
 
 use harness::Form;
 use itertools::Itertools;
-use lowering::Vendor;
+use lowering::{Driver, Vendor};
+use results::{AccessKind, Cause, Finding};
 
 use super::defect::Defect;
 use super::trial::Trial;
@@ -21,12 +22,12 @@ pub(super) struct Evidence<'a> {
 }
 
 struct KnownBug {
-    /// Its test in the built-in suites.
+    /// Its test in the built-in suites, which hold those of LLVM.
     name: &'static str,
     is_possible: fn(&Evidence<'_>) -> Result<bool, Exit>,
     /// The arguments that work around it.
     clang_flags: &'static [&'static str],
-    llc_flags: &'static [&'static str],
+    toolchain_flags: &'static [&'static str],
 }
 
 const KNOWN_BUGS: &[KnownBug] = &[
@@ -36,7 +37,7 @@ const KNOWN_BUGS: &[KnownBug] = &[
             Ok(it.is_in_amd_code() && selects_by_stack_address(&it.text(Form::Assembly)?))
         },
         clang_flags: &[],
-        llc_flags: &["-opt-disable=si-fold-operands"],
+        toolchain_flags: &["-opt-disable=si-fold-operands"],
     },
     KnownBug {
         name: "field/recursive-result",
@@ -44,7 +45,7 @@ const KNOWN_BUGS: &[KnownBug] = &[
             Ok(it.is_amd() && *it.culprit == Culprit::Optimizer && it.trial.program.is_recursive())
         },
         clang_flags: &["-mllvm", "-amdgpu-attributor-enable=0"],
-        llc_flags: &[],
+        toolchain_flags: &[],
     },
     KnownBug {
         name: "field/nv-mask-of-constant",
@@ -54,7 +55,37 @@ const KNOWN_BUGS: &[KnownBug] = &[
                 && it.text(Form::Ir)?.contains("@llvm.ptrmask"))
         },
         clang_flags: &[],
-        llc_flags: &["-opt-disable=infer-address-spaces"],
+        toolchain_flags: &["-opt-disable=infer-address-spaces"],
+    },
+    KnownBug {
+        name: "field/loop-carried-wait",
+        is_possible: |it| {
+            let is_race = it.defect.finding().is_some_and(is_race_with_lds_store);
+            Ok(it.is_in_amd_code() && is_race && !it.has_pass(&["lds-packed", "full"]))
+        },
+        clang_flags: &[],
+        toolchain_flags: &["-mattr=+precise-memory"],
+    },
+    KnownBug {
+        name: "field/separate-storage",
+        is_possible: |it| {
+            let llvm_merges = it.is_in_amd_code() && !it.has_pass(&["lds-", "full"]);
+            Ok(llvm_merges && it.text(Form::Ir)?.contains(r#""separate_storage""#))
+        },
+        clang_flags: &[],
+        toolchain_flags: &["-basic-aa-separate-storage=false"],
+    },
+    // Having found the function in a copied table, nvcc 13 calls it by name and keeps the prototype.
+    KnownBug {
+        name: "nvcc/prototype-of-direct-call",
+        is_possible: |it| {
+            let is_refused = it.defect.finding().is_some_and(|found| found.cause == Cause::Compile);
+            Ok(is_refused
+                && *it.culprit == Culprit::Compiler(Driver::Nvcc)
+                && it.trial.program.calls_indirectly())
+        },
+        clang_flags: &[],
+        toolchain_flags: &["-Xcicc=-O0"],
     },
 ];
 
@@ -68,7 +99,7 @@ impl Evidence<'_> {
         for bugs in suspects.into_iter().powerset().filter(|bugs| !bugs.is_empty()) {
             let mut setup = self.defect.setup.clone();
             setup.clang_flags.extend(bugs.iter().flat_map(|bug| bug.clang_flags));
-            setup.llc_flags.extend(bugs.iter().flat_map(|bug| bug.llc_flags));
+            setup.toolchain_flags.extend(bugs.iter().flat_map(|bug| bug.toolchain_flags));
             if self.trial.check(&setup)?.has_passed() {
                 return Ok(bugs.iter().map(|bug| bug.name).collect());
             }
@@ -80,6 +111,12 @@ impl Evidence<'_> {
         self.trial.text(self.defect, form)
     }
 
+    /// Whether a pass's name starts with one of these. A pass that steers around a bug has no excuse.
+    fn has_pass(&self, starts: &[&str]) -> bool {
+        let mut names = self.defect.lowering.passes().map(|pass| pass.to_string());
+        names.any(|name| starts.iter().any(|start| name.starts_with(start)))
+    }
+
     fn is_amd(&self) -> bool {
         self.defect.setup.target.vendor() == Vendor::Amd
     }
@@ -87,6 +124,15 @@ impl Evidence<'_> {
     fn is_in_amd_code(&self) -> bool {
         self.is_amd() && matches!(self.culprit, Culprit::MachineCode(_))
     }
+}
+
+fn is_race_with_lds_store(finding: &Finding) -> bool {
+    let stores = finding
+        .accesses
+        .iter()
+        .filter(|it| matches!(it.kind, AccessKind::Write | AccessKind::AtomicWrite));
+    let mut instructions = stores.filter_map(|it| it.place.instruction.as_deref());
+    finding.cause == Cause::Race && instructions.any(|it| it.starts_with("ds_"))
 }
 
 /// Whether an `s_cselect` reads what computing a stack address has left in SCC.

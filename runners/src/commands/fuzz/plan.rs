@@ -77,7 +77,7 @@ impl<'a> Plan<'a> {
             },
             devices: self.devices_for(target, compiler),
             clang_flags: Vec::new(),
-            llc_flags: Vec::new(),
+            toolchain_flags: Vec::new(),
         };
         let all = iproduct!(targets, opts.into_iter().unique(), compilers.iter().unique());
         all.map(setup).filter(|setup| !setup.devices.is_empty()).collect()

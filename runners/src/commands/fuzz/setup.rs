@@ -20,7 +20,8 @@ pub(super) struct Setup {
     pub devices: Vec<String>,
     /// Arguments for clang, besides the program's own.
     pub clang_flags: Vec<&'static str>,
-    pub llc_flags: Vec<&'static str>,
+    /// Options for `llc`, or for `nvcc` or `hipcc`.
+    pub toolchain_flags: Vec<&'static str>,
 }
 
 impl Setup {
@@ -33,12 +34,12 @@ impl Setup {
     pub(super) fn suite(&self, program: &Program) -> SuiteSpec {
         let mut suite = SuiteSpec::new(Matrix::new([self.target], &self.lowerings, [self.opt]));
         suite.name = Some(text("fuzz"));
-        let mut toolchain = spec::Toolchain::default();
+        let flags = non_empty(self.toolchain_flags.clone());
+        let mut toolchain = spec::Toolchain { flags, ..spec::Toolchain::default() };
         if self.compiler == Driver::Clang {
             let flags = program.clang_flags();
             let flags = flags.iter().map(String::as_str).chain(self.clang_flags.iter().copied());
             suite.flags = non_empty(flags.collect());
-            toolchain.flags = non_empty(self.llc_flags.clone());
         } else {
             toolchain.compiler = Some(text(self.compiler.tool().name()));
         }

@@ -132,6 +132,9 @@ impl Reduction<'_> {
         match (self.isolate(alone)?, isolated) {
             // Leaving the one pass out is what the reference run does.
             (Some(start), _) => self.shrink(&Shrinker { workspace, start: &start, cure: None }),
+            (None, Some(start)) if culprit == Culprit::FrontEnd => {
+                self.shrink(&Shrinker { workspace, start: &start, cure: None })
+            }
             (None, Some(start)) => {
                 let cure =
                     Cure::find(workspace, &start.experiment, pass.as_ref().map(|it| &*it.name))?;
@@ -218,12 +221,9 @@ impl Reduction<'_> {
     /// The failure needs the test's own expectations or rules, which smaller IR would not meet.
     fn keep_unshrunk(&mut self) -> Outcome {
         let (workspace, original) = (self.workspace, &self.workspace.original);
-        self.tell(
-            "not shrunk",
-            "the failure does not show against sim's run of the same IR".to_owned(),
-        );
         let unlowered = Experiment { lowering: Lowering::default(), ..original.clone() };
         let Some(ir) = workspace.ir(&unlowered)? else { return Ok(()) };
+        self.tell("not shrunk", "no comparison with sim shows the failure".to_owned());
         let experiment = original.starting_from(ir);
         let findings = workspace.run(&experiment)?.findings;
         match findings.iter().find(|found| found.cause == self.finding.cause) {

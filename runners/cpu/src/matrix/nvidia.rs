@@ -1,4 +1,4 @@
-//! Where NVIDIA's `mma` and `wmma` keep their operands, after the PTX manual's "Matrix Fragments".
+//! Where NVIDIA's `mma`, `wmma` and `wgmma` keep their operands, after the PTX manual's "Matrix Fragments".
 //!
 //! The manual leaves `wmma`'s layout open. Here it is `mma`'s, as it is on GPUs since sm_80.
 
@@ -42,7 +42,7 @@ impl Layout {
 
     fn if_whole(self) -> Option<Self> {
         let is_whole = self.lines.is_multiple_of(8) && self.len.is_multiple_of(4 * self.run);
-        (is_whole && (1..=16 * 256).contains(&(self.lines * self.len))).then_some(self)
+        (is_whole && (1..=32 * 256).contains(&(self.lines * self.len))).then_some(self)
     }
 
     pub(crate) fn per_lane(self) -> usize {
@@ -112,4 +112,24 @@ pub(crate) fn quad_pairs(by_rows: [bool; 2], [c, d]: [Number; 2]) -> Product {
     };
     let shape = Shape { m: 8, n: 8, k: 4, blocks: 4 };
     Product { shape, sources: [a, b, sum(c)], result: sum(d), saturates: false }
+}
+
+/// The offset in LDS of an element of `size` bytes, in the matrix that a `wgmma` descriptor describes.
+///
+/// The matrix is made of atoms: eight rows of 16 to 128 bytes, whose 16-byte pieces are swizzled.
+/// A row goes along a line, or across the lines if the matrix `is_transposed`.
+#[inline]
+pub(crate) fn described_offset(
+    descriptor: u64,
+    [line, along]: [u64; 2],
+    size: u64,
+    is_transposed: bool,
+) -> u64 {
+    let [start, leading, stride] = [0, 16, 32].map(|low| (descriptor >> low & 0x3fff) << 4);
+    let (width, first_row) = ([16, 128, 64, 32][(descriptor >> 62) as usize], descriptor >> 49 & 7);
+    let (row, byte) = if is_transposed { (along, line * size) } else { (line, along * size) };
+    let (down, across) =
+        if is_transposed && width == 16 { (leading, stride) } else { (stride, leading) };
+    let offset = start + row % 8 * width + row / 8 * down + byte % width + byte / width * across;
+    (offset ^ ((offset >> 7).wrapping_sub(first_row) % (width / 16)) << 4) & 0x3ffff
 }

@@ -223,21 +223,22 @@ impl Step<'_, '_> {
                 let count = self.emit().pending_count(state);
                 self.result(count)
             }
-            "init" | "inval" => {
-                let mbarrier = self.mbarrier_at(0)?;
-                let fresh = formula!(|[count, ..], _| Mbarrier {
-                    expected: count,
-                    pending: count,
-                    ..Mbarrier::of(0)
-                }
-                .after(0, 0));
-                let value = match operation {
-                    "init" => self
-                        .input(1, B32)
-                        .map(|count| self.emit().compute(fresh.giving(64), &[count]))?,
-                    _ => Scalar::undefined(64),
-                };
+            "init" => {
+                let (mbarrier, count) = (self.mbarrier_at(0)?, self.input(1, B32)?);
+                let fresh = formula!(|[count, ..], _| {
+                    Mbarrier { expected: count, pending: count, ..Mbarrier::of(0) }.after(0, 0)
+                });
+                let value = self.emit().compute(fresh.giving(64), &[count]);
                 self.emit().effect(Action::Store(word(mbarrier)), &[mbarrier.pointer, value]);
+                Ok(())
+            }
+            // It is atomic, since `cuda::pipeline` does not order it after the last arrivals.
+            "inval" => {
+                let mbarrier = self.mbarrier_at(0)?;
+                let order = Order::new(false, false, SyncScope::Workgroup);
+                let store = Box::new(Atomic { effect: AtomicEffect::Store, order });
+                let inputs = [mbarrier.pointer, Scalar::undefined(64)];
+                self.emit().produce(Action::Atomic(word(mbarrier), store), &inputs, 64);
                 Ok(())
             }
             "expect_tx" | "complete_tx" => {

@@ -33,7 +33,7 @@ fn number_named(word: &str) -> Option<Number> {
     })
 }
 
-fn register_type(number: Number) -> Type {
+pub(super) fn register_type(number: Number) -> Type {
     match number {
         Number::Double => B64,
         Number::Single => Type::new(Kind::Float, 32),
@@ -43,12 +43,12 @@ fn register_type(number: Number) -> Type {
 
 impl Emitter {
     /// A whole warp makes one access, so its lanes' earlier and later accesses do not race with it.
-    fn meet_as_warp(&mut self, orders_memory: bool) {
+    pub(super) fn meet_as_warp(&mut self, orders_memory: bool) {
         self.effect(Action::Converge { orders_memory }, &[Scalar::constant(u64::MAX, 32)]);
     }
 
     /// For each lane, the line of its first element, and how far along that line it is.
-    fn first_element(&mut self, layout: Layout) -> [Scalar; 2] {
+    pub(super) fn first_element(&mut self, layout: Layout) -> [Scalar; 2] {
         let lane = self.produce(Action::Read(Special::Lane), &[], 32);
         let line = formula!(|[lane, ..], _| TILE.element(lane as usize, 0).0 as u64);
         let along = formula!(|[lane, ..], run| {
@@ -64,7 +64,7 @@ impl Emitter {
     }
 
     /// Loads pieces of `width` bits from those addresses, or stores `words` there.
-    fn move_pieces(
+    pub(super) fn move_pieces(
         &mut self,
         pieces: &[Address],
         width: u32,
@@ -102,7 +102,7 @@ impl Step<'_, '_> {
         }
     }
 
-    fn number(&mut self) -> Translated<Number> {
+    pub(super) fn number(&mut self) -> Translated<Number> {
         self.take(number_named).ok_or(Problem::Unknown)
     }
 

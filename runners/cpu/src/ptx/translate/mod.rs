@@ -20,6 +20,7 @@ mod special;
 mod statements;
 mod step;
 mod video;
+mod warpgroups;
 mod warps;
 
 pub(crate) use names::{Binding, Names};

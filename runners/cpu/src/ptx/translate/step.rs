@@ -115,6 +115,7 @@ impl<'s, 'a> Step<'s, 'a> {
             "vote" | "activemask" => self.vote(),
             "match" | "redux" | "elect" => self.over_members(),
             "mma" | "wmma" | "ldmatrix" | "stmatrix" | "movmatrix" => self.matrix(),
+            "wgmma" => self.warpgroup(),
             "call" => self.call(),
             "ret" | "exit" | "trap" | "brkpt" => self.leave(),
             "brx" => self.branch_by_index(),

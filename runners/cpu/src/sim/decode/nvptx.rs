@@ -200,6 +200,7 @@ fn synchronisation(words: &[&str], call: Call<'_>) -> Option<String> {
         ["barrier", "cta", ref modifiers @ .., _] => modified("barrier", modifiers),
         ["bar", "warp", "sync"]
         | ["membar", _]
+        | ["wgmma", ..]
         | ["fence", "proxy" | "mbarrier_init" | "sc", ..]
         | ["exit"] => words.join("."),
         [

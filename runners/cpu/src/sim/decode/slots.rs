@@ -3,6 +3,8 @@
 //! A variable that no pass has placed gets a slot of its own, so that an overrun is caught. Those
 //! that a pass has placed share one slot, laid out as they will be on the GPU.
 
+use itertools::Itertools;
+
 use super::shape::{Decoded, Unsupported};
 use crate::sim::program::{LdsVariable, slot};
 
@@ -79,6 +81,13 @@ impl Slots {
         self.dynamic = self.dynamic.or(variable.is_dynamic.then_some(address));
         self.variables.push(variable);
         Ok(address)
+    }
+
+    /// The start of the one slot so far that is large enough for a matrix, if there is just one.
+    pub(crate) fn only_matrix_holder(&self) -> Option<u64> {
+        let is_large =
+            |it: &LdsVariable| !it.starts_zeroed && (it.is_dynamic || it.static_bytes >= 256);
+        self.variables.iter().positions(is_large).exactly_one().ok().map(slot::start)
     }
 
     /// The address of the memory through which the tiles of CUDA's cooperative groups talk.

@@ -1,6 +1,6 @@
 //! Asynchronous copies and mbarriers.
 
-use results::Cause::{Barrier, OutOfBounds, Race};
+use results::Cause::{Barrier, OutOfBounds, Race, Uninitialized};
 
 use super::block;
 
@@ -97,6 +97,14 @@ fn an_mbarrier_orders_those_that_arrive_before_those_that_wait() {
     );
     let too_many = format!("{start} mbarrier.arrive.shared.b64 _, [tile + 1024], 65;");
     job.body_finds(&too_many, Barrier, &["more often than"]);
+}
+
+#[test]
+fn an_mbarrier_may_be_invalidated_straight_after_its_arrivals_but_not_used_afterwards() {
+    let start = format!("{} mbarrier.arrive.shared.b64 _, [tile + 1024];", mbarrier(32));
+    let end = format!("{start} @p0 mbarrier.inval.shared.b64 [tile + 1024]; st.u32 [own], 1;");
+    block(32, 32).body_gives(&end, [1; 32]);
+    block(32, 32).body_finds(&format!("{end} {}", wait(0)), Uninitialized, &["`tile`"]);
 }
 
 #[test]

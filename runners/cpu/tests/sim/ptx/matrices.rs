@@ -148,3 +148,25 @@ fn wmma_in_every_shape_and_order() {
         Job::new(1, 32).out(2 * m * n).gives_on(&["sm_80"], &source, expected);
     }
 }
+
+#[test]
+fn wgmma_reads_b_through_its_descriptor() {
+    // Each byte of `tile` is its offset over 16, so B shows which 16-byte piece each column got.
+    let product = |descriptor: u64| {
+        format!(
+            "mul.lo.u32 r0, t, 0x01010101; mad.lo.u32 cell, t, 12, cell;
+            st.shared.v4.u32 [cell], {{r0, r0, r0, r0}}; bar.sync 0; wgmma.fence.sync.aligned;
+            wgmma.mma_async.sync.aligned.m64n8k32.s32.u8.u8 {{r0, r1, r2, r3}}, {{0, 0, 1, 0}}, {descriptor}, 0;
+            wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0; st.u32 [own], r1;"
+        )
+    };
+    // A picks four bytes of the second piece of each column.
+    let check = |descriptor, piece: fn(i32) -> i32| {
+        block(128, 128)
+            .body_gives(&product(descriptor), (0..128).map(|t| 4 * piece(t % 4 * 2 + 1)));
+    };
+    check(40 << 16 | 3, |column| 3 + column + 40);
+    check(1 << 62, |column| 8 * column + (1 ^ column));
+    check(2 << 62, |column| 4 * column + (1 ^ (column / 2)));
+    check(3 << 62, |column| 2 * column + (1 ^ (column / 4)));
+}

@@ -133,7 +133,7 @@ impl Selection {
                 opt: point.opt.to_string(),
                 toolchain: point.toolchain.name.clone(),
                 params: point.variant.params.clone(),
-                device: "none".to_owned(),
+                device: results::NO_DEVICE.to_owned(),
                 message: Some("the only target is `native`, and no GPU was found".to_owned()),
                 ..CaseResult::default()
             }));

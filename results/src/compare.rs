@@ -22,6 +22,8 @@ const FEWEST_SAMPLES: usize = 5;
 pub enum ChangeKind {
     NewFailure,
     LdsGrowth,
+    MoreSpills,
+    LowerOccupancy,
     Slowdown,
     LessChecked,
     Vanished,
@@ -29,6 +31,7 @@ pub enum ChangeKind {
     NowExcused,
     Fix,
     LdsSaving,
+    OtherResources,
     Speedup,
     MoreChecked,
     Added,
@@ -44,6 +47,9 @@ impl ChangeKind {
         match self {
             Self::NewFailure => "New failures",
             Self::LdsGrowth => "LDS growth",
+            Self::MoreSpills => "New spills",
+            Self::LowerOccupancy => "Lower occupancy",
+            Self::OtherResources => "Other changes of resources",
             Self::Slowdown => "Slowdowns",
             Self::LessChecked => "Checked less",
             Self::MoreChecked => "Checked more",
@@ -99,6 +105,7 @@ impl<'a> Comparison<'a> {
             comparison.add(case, status_change(before, case));
             if let Some(before) = before {
                 comparison.add(case, lds_change(before, case));
+                comparison.add(case, resource_change(before, case));
                 comparison.add(case, check_change(before, case));
                 comparison.add(case, time_change(before, case, slowdown_percent));
             }
@@ -193,12 +200,33 @@ fn lds_change(old: &CaseResult, new: &CaseResult) -> Option<(ChangeKind, String)
     let mut figures = old.lds.figures().into_iter().zip(new.lds.figures());
     let (before, after) = figures.find_map(|(old, new)| old.zip(new)).filter(|(a, b)| a != b)?;
     let kind = if after > before { ChangeKind::LdsGrowth } else { ChangeKind::LdsSaving };
-    let occupancy = old.lds.occupancy.zip(new.lds.occupancy).filter(|(old, new)| old != new);
-    let occupancy =
-        occupancy.map(|(old, new)| format!(", {old} -> {new} workgroups per compute unit"));
     let difference = i128::from(after) - i128::from(before);
-    let detail = format!("{before} -> {after} bytes ({difference:+})");
-    Some((kind, detail + &occupancy.unwrap_or_default()))
+    Some((kind, format!("{before} -> {after} bytes ({difference:+})")))
+}
+
+fn resource_change(old: &CaseResult, new: &CaseResult) -> Option<(ChangeKind, String)> {
+    let both = |figure: fn(&CaseResult) -> Option<u64>| {
+        figure(old).zip(figure(new)).filter(|(a, b)| a != b)
+    };
+    let spills = both(|case| Some(case.resources?.spills));
+    // Without `resources`, occupancy counts only LDS, so the two kinds cannot be compared.
+    let is_alike = old.resources.is_some() == new.resources.is_some();
+    let occupancy = both(|case| case.lds.occupancy).filter(|_| is_alike);
+    let figures = [
+        ("spills", spills),
+        ("workgroups per compute unit", occupancy),
+        ("registers", both(|case| Some(case.resources?.registers))),
+        ("scalar registers", both(|case| case.resources?.scalar_registers)),
+        ("bytes of stack", both(|case| Some(case.resources?.stack))),
+    ];
+    let changed =
+        figures.iter().filter_map(|&(name, both)| both.map(|(a, b)| format!("{a} -> {b} {name}")));
+    let kind = match (spills, occupancy) {
+        (Some((before, after)), _) if after > before => ChangeKind::MoreSpills,
+        (_, Some((before, after))) if after < before => ChangeKind::LowerOccupancy,
+        _ => ChangeKind::OtherResources,
+    };
+    Some((kind, changed.collect_vec().join(", "))).filter(|(_, detail)| !detail.is_empty())
 }
 
 /// Times count only between GPUs of one model, and only beyond both runs' spreads together.

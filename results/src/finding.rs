@@ -85,6 +85,9 @@ pub struct Place {
     pub file: Option<String>,
     /// The line in that file, from 1.
     pub line: Option<u32>,
+    /// That line's text, if the file could be read.
+    #[serde(default)]
+    pub text: Option<String>,
     /// The machine instruction, as assembly.
     pub instruction: Option<String>,
     /// The bytes from the function's start to that instruction.

@@ -24,7 +24,8 @@ pub use history::History;
 pub use journal::Journal;
 pub use merge::{MergeError, merge};
 pub use model::{
-    CaseResult, DeviceRecord, FORMAT, Key, Lds, LdsVariable, Param, Results, Run, Shard, Timing,
+    CaseResult, DeviceRecord, FORMAT, Key, Lds, LdsVariable, NO_DEVICE, Param, Resources, Results,
+    Run, Shard, Timing,
 };
 pub use printed::shorten_printed;
 pub use words::{Cause, Executed, RaceCheck, Stage, Status};

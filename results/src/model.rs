@@ -15,6 +15,9 @@ use crate::words::{Cause, Executed, RaceCheck, Status};
 /// The version of the result file.
 pub const FORMAT: u32 = 1;
 
+/// The `device` of a case that was skipped because there is none for it.
+pub const NO_DEVICE: &str = "none";
+
 /// The lowering that the others are measured against.
 pub(crate) const BASELINE: &str = "vendor";
 
@@ -189,6 +192,9 @@ pub struct CaseResult {
     pub xfail_reason: Option<String>,
     /// The static LDS of the test's largest kernel.
     pub lds: Lds,
+    /// The most that any of the test's kernels takes of each; none if there is no machine code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Resources>,
     /// What was checked for races and memory errors; none if nothing was to be launched.
     #[serde(default)]
     pub race_check: Option<RaceCheck>,
@@ -272,7 +278,8 @@ pub struct Lds {
     /// What the GPU's driver says.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub driver: Option<u64>,
-    /// How many workgroups fit a compute unit, dynamic LDS included; none if LDS sets no limit.
+    /// How many workgroups fit a compute unit, in the launch that fits fewest. It counts static and
+    /// dynamic LDS, and in a result that has `resources` also registers and threads.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub occupancy: Option<u64>,
     /// Where the lowering put each variable.
@@ -289,6 +296,20 @@ impl Lds {
     pub(crate) fn bytes(&self) -> Option<u64> {
         self.figures().into_iter().flatten().next()
     }
+}
+
+/// What a kernel takes besides LDS, by its machine code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Resources {
+    /// The 32-bit registers of each thread.
+    pub registers: u64,
+    /// The scalar registers of each wave, on AMD.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scalar_registers: Option<u64>,
+    /// The registers spilled on AMD, and the bytes of spill stores on NVIDIA.
+    pub spills: u64,
+    /// The bytes of stack for each thread that the compiler could count.
+    pub stack: u64,
 }
 
 /// A variable's place in LDS. Variables may overlap, and a dynamic array has size 0.

@@ -2,24 +2,27 @@
 
 use itertools::Itertools;
 
-use crate::{CaseResult, Executed, RaceCheck, Results, Status};
+use crate::{CaseResult, Comparison, Executed, NO_DEVICE, RaceCheck, Results, Status};
 
-/// A header, then each device's count of each status. Hardware comes first.
+/// A header, then each device's count of each status. Hardware comes first. A case counts for its
+/// device even if it ended before its launch, and a last column then says how many did.
 pub(crate) fn counts_by_device(cases: &[CaseResult]) -> Vec<Vec<String>> {
-    let words = Status::ALL.iter().map(|status| status.word());
+    let unlaunched = cases.iter().any(|case| !case.launched).then_some("not launched");
+    let words = Status::ALL.iter().map(|status| status.word()).chain(unlaunched);
     let header = ["device"].into_iter().chain(words).map(str::to_owned).collect();
-    let place = |case: &&CaseResult| match (case.launched, &case.model) {
-        (false, _) => (2, "not launched".to_owned()),
-        (true, Some(_)) => (0, case.place()),
-        (true, None) => (1, format!("{} (CPU)", case.device)),
+    let place = |case: &&CaseResult| match &case.model {
+        Some(_) => (0, case.place()),
+        None if case.device == NO_DEVICE => (2, case.device.clone()),
+        None => (1, format!("{} (CPU)", case.device)),
     };
     let by_place =
         cases.iter().into_group_map_by(place).into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
     let rows = by_place.map(|((_, name), cases)| {
         let counts = Status::ALL
             .iter()
-            .map(|&status| cases.iter().filter(|case| case.status == status).count().to_string());
-        [name].into_iter().chain(counts).collect()
+            .map(|&status| cases.iter().filter(|case| case.status == status).count());
+        let unlaunched = unlaunched.map(|_| cases.iter().filter(|case| !case.launched).count());
+        [name].into_iter().chain(counts.chain(unlaunched).map(|count| count.to_string())).collect()
     });
     [header].into_iter().chain(rows).collect()
 }
@@ -85,14 +88,16 @@ pub(crate) fn cut_short(results: &Results) -> Option<String> {
     (results.missing() > 0).then(|| format!("Cut short: {} more did not run.", results.missing()))
 }
 
-/// Whether the run went well, in a few words.
-pub(crate) fn headline(results: &Results) -> String {
-    match results.cases.iter().filter(|case| case.status.fails_the_run()).count() {
-        0 if results.missing() > 0 => "cut short".to_owned(),
-        0 if results.none_ran() => "no case ran".to_owned(),
-        0 => "every case went as expected".to_owned(),
-        count => format!("{} did not go as expected", counted(count, "case")),
-    }
+/// Whether the run went well, in a few words. `changes` are those since the run before.
+pub(crate) fn headline(results: &Results, changes: Option<&Comparison<'_>>) -> String {
+    let regressions = changes.map(Comparison::regressions).filter(|&count| count > 0);
+    let outcome = match results.cases.iter().filter(|case| case.status.fails_the_run()).count() {
+        0 if results.missing() > 0 => Some("cut short".to_owned()),
+        0 if results.none_ran() => Some("no case ran".to_owned()),
+        0 => regressions.is_none().then(|| "every case went as expected".to_owned()),
+        count => Some(format!("{} did not go as expected", counted(count, "case"))),
+    };
+    outcome.into_iter().chain(regressions.map(|count| counted(count, "regression"))).join(", ")
 }
 
 pub(crate) fn counted(count: usize, noun: &str) -> String {

@@ -70,6 +70,8 @@ words! {
         Crash = "crash",
         /// The kernel's LDS bytes break a rule, the plan or the GPU's limit.
         Lds = "lds",
+        /// The kernel's registers, spills, stack or occupancy break a rule.
+        Resources = "resources",
         /// The machine code lacks a required instruction or has a forbidden one.
         Code = "code",
         /// Two threads touched the same memory without synchronisation.

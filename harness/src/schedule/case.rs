@@ -11,7 +11,7 @@ use super::inspect::Inspection;
 use super::plan::{Made, Planned, Reference};
 use super::steps::Steps;
 use super::stop::{EarlyEnd, Stopped};
-use super::verdict::{Findings, blank_result, judge};
+use super::verdict::{Findings, blank_result, judge, quote_sources};
 use super::{resume, sanitize};
 use crate::matrix::Case;
 use crate::protocol::{Built, Purpose, Ran};
@@ -44,6 +44,7 @@ pub(super) fn run_case(
         Err(EarlyEnd::RunStopped(stopped)) => return Err(stopped),
     }
     case.with_facts(|facts| judge(case.test, facts, findings, &mut result));
+    quote_sources(&mut result.findings, case.variant.source.folder());
     result.seconds = (started.elapsed().as_secs_f64() * 1e3).round() / 1e3;
     steps.unfinished.fetch_sub(1, Ordering::Relaxed);
     Ok(result)

@@ -1,16 +1,20 @@
-//! The checks on a case's machine code: its LDS bytes and its instructions.
+//! The checks on a case's machine code: its LDS bytes, its other resources and its instructions.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
 
 use itertools::Itertools;
-use lowering::{Artifact, Language, LdsUsage, function_listing, source_name};
-use results::{CaseResult, Cause, Finding, Lds, LdsVariable, Stage};
+use lowering::{Artifact, Language, LdsUsage, Vendor, function_listing, source_name};
+use results::{CaseResult, Cause, Finding, Lds, LdsVariable, Resources, Stage};
 use wildmatch::WildMatch;
 
 use super::verdict::Findings;
-use crate::suite::{CodeRule, Facts, LdsRule, Variant};
+use crate::program::Step;
+use crate::suite::{CodeRule, Facts, Figure, LdsRule, Variant};
+
+/// The workgroup for which occupancy is given, where a test launches none.
+const USUAL_THREADS: u64 = 256;
 
 pub(super) struct Inspection<'a> {
     variant: &'a Variant,
@@ -57,19 +61,23 @@ impl<'a> Inspection<'a> {
         };
         result.lds = self.record(largest);
         findings.certain.extend(self.kernels.iter().filter_map(|kernel| self.disagreement(kernel)));
-        for rule in self.variant.lds.iter().filter(|rule| rule.when.matches(facts)) {
+        result.resources = self.resources();
+        for rule in self.variant.bounds.iter().filter(|rule| rule.when.matches(facts)) {
             let named = rule
                 .kernel
                 .as_ref()
                 .and_then(|(name, _)| self.artifact.interface.kernel(name).ok());
-            let kernel = named.map_or(largest, |signature| &signature.symbol);
-            match self.bytes(kernel) {
-                Some(bytes) => findings
-                    .certain
-                    .extend(broken_bound(rule, bytes).map(|why| lds_failure(kernel, why))),
+            let found = match named {
+                Some(signature) => {
+                    self.figure(&signature.symbol, rule.figure).map(|it| (it, &signature.symbol))
+                }
+                None => self.worst(rule.figure),
+            };
+            match found {
+                Some((value, kernel)) => findings.certain.extend(broken_bound(rule, kernel, value)),
                 None => {
                     findings.skip = Some(
-                        "the `lds` rules need ptxas, which `scripts/setup` installs".to_owned(),
+                        "the test's bounds need ptxas, which `scripts/setup` installs".to_owned(),
                     )
                 }
             }
@@ -104,12 +112,59 @@ impl<'a> Inspection<'a> {
         self.usage(kernel).reported.or_else(|| self.driver_lds.get(kernel).copied())
     }
 
-    fn dynamic_bytes(&self, kernel: &str) -> u64 {
-        let steps = self.variant.program.steps.iter().filter(|step| step.dynamic_lds > 0);
-        let own = steps.filter(|step| {
+    fn figure(&self, kernel: &str, figure: Figure) -> Option<u64> {
+        let resources = self.artifact.resources.get(kernel);
+        match figure {
+            Figure::Lds => self.bytes(kernel),
+            Figure::Registers => Some(resources?.registers),
+            Figure::ScalarRegisters => Some(resources?.scalar_registers.unwrap_or(0)),
+            Figure::Spills => Some(resources?.spills),
+            Figure::Stack => Some(resources?.stack),
+            Figure::Occupancy => {
+                let (resources, lds) = (resources?, self.bytes(kernel)?);
+                let fit = |threads, dynamic| {
+                    self.artifact.target.occupancy(resources, threads, lds + dynamic)
+                };
+                let threads =
+                    |step: &Step| step.block.iter().map(|&side| u64::from(side)).product();
+                let launches =
+                    self.launches(kernel).map(|step| fit(threads(step), step.dynamic_lds.into()));
+                Some(launches.min().unwrap_or_else(|| fit(USUAL_THREADS, 0)))
+            }
+        }
+    }
+
+    /// The figure of the kernel that does worst by it, and that kernel.
+    fn worst(&self, figure: Figure) -> Option<(u64, &String)> {
+        let all =
+            self.kernels.iter().filter_map(|kernel| Some((self.figure(kernel, figure)?, kernel)));
+        match figure {
+            Figure::Occupancy => all.min_by_key(|&(value, _)| value),
+            _ => all.rev().max_by_key(|&(value, _)| value),
+        }
+    }
+
+    fn resources(&self) -> Option<Resources> {
+        let worst = |figure| Some(self.worst(figure)?.0);
+        let is_amd = self.artifact.target.vendor() == Vendor::Amd;
+        Some(Resources {
+            registers: worst(Figure::Registers)?,
+            scalar_registers: worst(Figure::ScalarRegisters).filter(|_| is_amd),
+            spills: worst(Figure::Spills)?,
+            stack: worst(Figure::Stack)?,
+        })
+    }
+
+    /// The kernel's launches, but for those that repeat an earlier one's sizes.
+    fn launches(&self, kernel: &str) -> impl Iterator<Item = &Step> {
+        let steps = self.variant.program.steps.iter();
+        steps.unique_by(|step| (&step.kernel, step.block, step.dynamic_lds)).filter(move |step| {
             self.artifact.interface.kernel(&step.kernel).is_ok_and(|found| found.symbol == kernel)
-        });
-        own.map(|step| step.dynamic_lds.into()).max().unwrap_or(0)
+        })
+    }
+
+    fn dynamic_bytes(&self, kernel: &str) -> u64 {
+        self.launches(kernel).map(|step| step.dynamic_lds.into()).max().unwrap_or(0)
     }
 
     fn disagreement(&self, kernel: &str) -> Option<Finding> {
@@ -140,9 +195,7 @@ impl<'a> Inspection<'a> {
             planned,
             reported,
             driver: self.driver_lds.get(kernel).copied(),
-            occupancy: self.bytes(kernel).and_then(|bytes| {
-                self.artifact.target.workgroups_per_unit(bytes + self.dynamic_bytes(kernel))
-            }),
+            occupancy: self.worst(Figure::Occupancy).map(|(workgroups, _)| workgroups),
             layout: variables
                 .map(|each| LdsVariable {
                     name: each.name.clone(),
@@ -158,14 +211,25 @@ fn lds_failure(kernel: &str, why: String) -> Finding {
     Cause::Lds.because(format!("`{}` {why}", source_name(kernel))).at(Stage::Inspection)
 }
 
-fn broken_bound(rule: &LdsRule, bytes: u64) -> Option<String> {
+fn broken_bound(rule: &LdsRule, kernel: &str, value: u64) -> Option<Finding> {
     let wanted = match (*rule.allowed.start(), *rule.allowed.end()) {
-        _ if rule.allowed.contains(&bytes) => return None,
+        _ if rule.allowed.contains(&value) => return None,
         (least, most) if least == most => format!("exactly {least}"),
-        (least, _) if bytes < least => format!("at least {least}"),
+        (least, _) if value < least => format!("at least {least}"),
         (_, most) => format!("at most {most}"),
     };
-    Some(format!("takes {bytes} bytes of LDS, and the suite wants {wanted}"))
+    let (cause, has) = match rule.figure {
+        Figure::Lds => (Cause::Lds, format!("takes {value} bytes of LDS")),
+        Figure::Registers => (Cause::Resources, format!("takes {value} registers")),
+        Figure::ScalarRegisters => (Cause::Resources, format!("takes {value} scalar registers")),
+        Figure::Spills => (Cause::Resources, format!("has {value} spills")),
+        Figure::Stack => (Cause::Resources, format!("takes {value} bytes of stack")),
+        Figure::Occupancy => {
+            (Cause::Resources, format!("fits {value} workgroups in a compute unit"))
+        }
+    };
+    let why = format!("`{}` {has}, and the suite wants {wanted}", source_name(kernel));
+    Some(cause.because(why).at(Stage::Inspection))
 }
 
 fn broken_code_rule(rule: &CodeRule, assembly: &str) -> Option<String> {

@@ -1,13 +1,17 @@
 //! From what was found to a case's status.
 
+use std::fs;
+use std::path::Path;
+
 use itertools::Itertools;
-use results::{CaseResult, Cause, Finding, Stage, Status};
+use results::{Access, CaseResult, Cause, Finding, Stage, Status};
 
 use crate::matrix::Case;
 use crate::suite::{Facts, Test};
 
 /// A result keeps no more than this.
 const MOST_FINDINGS: usize = 4;
+const LONGEST_QUOTE: usize = 400;
 
 /// Everything that went wrong with a case.
 #[derive(Default)]
@@ -96,6 +100,22 @@ pub(super) fn judge(test: &Test, facts: &Facts<'_>, findings: Findings, result: 
         }
         (None, None, None) => Status::Pass,
     };
+}
+
+/// Gives each access the text of its line, since a report may be made where the sources are not.
+pub(super) fn quote_sources(findings: &mut [Finding], folder: &Path) {
+    for Access { place, .. } in findings.iter_mut().flat_map(|finding| &mut finding.accesses) {
+        let quote = |(file, line): (&String, u32)| {
+            let bytes = Some(folder.join(file))
+                .filter(|it| it.is_file())
+                .and_then(|it| fs::read(it).ok())?;
+            let text = String::from_utf8_lossy(&bytes);
+            let line =
+                text.trim_start_matches('\u{feff}').lines().nth(line.checked_sub(1)? as usize)?;
+            Some(line.trim().chars().take(LONGEST_QUOTE).collect())
+        };
+        place.text = place.file.as_ref().zip(place.line).and_then(quote);
+    }
 }
 
 /// The finding, and the run that it is from unless that is the case's own.

@@ -75,6 +75,7 @@ maps! {
         pub globals: IndexMap<String, At<Item>>,
         pub steps: Entries<Step>,
         pub lds: Entries<LdsRule>,
+        pub resources: Option<At<Resources>>,
         pub code: Entries<CodeRule>,
         pub xfail: Entries<Xfail>,
         pub sanitize: Option<Text>,
@@ -128,7 +129,16 @@ maps! {
         pub rel: Option<Text>,
     }
 
-    /// Bounds on the bytes of static LDS.
+    /// Bounds on what a kernel takes besides LDS.
+    pub struct Resources {
+        pub registers: Entries<LdsRule>,
+        pub scalar_registers: Entries<LdsRule>,
+        pub spills: Entries<LdsRule>,
+        pub stack: Entries<LdsRule>,
+        pub occupancy: Entries<LdsRule>,
+    }
+
+    /// Bounds on one figure, such as the bytes of static LDS.
     pub struct LdsRule {
         pub when: IndexMap<String, Many>,
         pub kernel: Option<Text>,

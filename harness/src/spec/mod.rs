@@ -14,8 +14,8 @@ mod write;
 
 pub use build::{list, one, text};
 pub use keys::{
-    CodeRule, Item, Launch, LdsRule, Matrix, Origin, Step, SuiteSpec, Test, Tolerance, Toolchain,
-    When, Xfail,
+    CodeRule, Item, Launch, LdsRule, Matrix, Origin, Resources, Step, SuiteSpec, Test, Tolerance,
+    Toolchain, When, Xfail,
 };
 pub(crate) use read::parse;
 pub(crate) use shapes::listed;

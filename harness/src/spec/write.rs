@@ -4,7 +4,8 @@ use serde::{Serialize, Serializer};
 use serde_saphyr::{FlowMap, FlowSeq};
 
 use super::keys::{
-    CodeRule, Item, Launch, LdsRule, Step, SuiteSpec, Test, Tolerance, Toolchain, When, Xfail,
+    CodeRule, Item, Launch, LdsRule, Resources, Step, SuiteSpec, Test, Tolerance, Toolchain, When,
+    Xfail,
 };
 use super::shapes::{At, Entries, Shape, Text};
 
@@ -66,7 +67,7 @@ macro_rules! laid_out {
     )*};
 }
 
-laid_out!(std::convert::identity: Test, Step);
+laid_out!(std::convert::identity: Test, Step, Resources);
 laid_out!(FlowMap: Toolchain, Launch, Item, Tolerance, When, LdsRule, CodeRule, Xfail);
 
 #[cfg(test)]

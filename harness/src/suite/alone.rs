@@ -6,6 +6,7 @@ use std::path::Path;
 use indexmap::IndexMap;
 use lowering::{Lowering, Overrides};
 
+use super::rules::{Figure, given_bounds};
 use super::scope::Scope;
 use super::when::When;
 use crate::matrix::Case;
@@ -28,7 +29,19 @@ impl Case<'_> {
         let holds = |when: &When| self.with_facts(|facts| when.matches(facts));
         let tests = given.tests.0.iter().filter(|test| test.name.value == self.test.name);
         let tests = tests.map(|test| {
-            let lds = zip(&test.lds.0, &variant.lds).filter(|(_, rule)| holds(&rule.when));
+            let bounds = |figure| {
+                let all = zip(given_bounds(test), &variant.bounds);
+                all.filter(|(_, rule)| rule.figure == figure && holds(&rule.when))
+                    .map(|((_, it), _)| spec::LdsRule { when: IndexMap::new(), ..it.value.clone() })
+                    .collect()
+            };
+            let resources = spec::Resources {
+                registers: bounds(Figure::Registers),
+                scalar_registers: bounds(Figure::ScalarRegisters),
+                spills: bounds(Figure::Spills),
+                stack: bounds(Figure::Stack),
+                occupancy: bounds(Figure::Occupancy),
+            };
             let code = zip(&test.code.0, &variant.code).filter(|(_, rule)| holds(&rule.when));
             let mut test = spec::Test {
                 source: match &*test.source.items().unwrap_or_default() {
@@ -38,9 +51,8 @@ impl Case<'_> {
                 include: paths(&test.include),
                 matrix: Matrix::default(),
                 params: variant.params.iter().map(|(name, it)| (name.clone(), one(it))).collect(),
-                lds: lds
-                    .map(|(it, _)| spec::LdsRule { when: IndexMap::new(), ..it.value.clone() })
-                    .collect(),
+                lds: bounds(Figure::Lds),
+                resources: test.resources.as_ref().map(|_| resources.into()),
                 code: code
                     .map(|(it, _)| spec::CodeRule { when: IndexMap::new(), ..it.value.clone() })
                     .collect(),

@@ -17,7 +17,7 @@ mod when;
 pub use axes::{Axes, TargetChoice};
 pub use context::Usage;
 pub use load::Suite;
-pub(crate) use rules::{CodeRule, LdsRule};
+pub(crate) use rules::{CodeRule, Figure, LdsRule};
 pub(crate) use scope::MOST_COMBINATIONS;
 pub(crate) use test::{Sanitize, Test};
 pub(crate) use toolchains::NamedToolchain;

@@ -12,32 +12,60 @@ use super::when::When;
 use crate::mistake::{Problem, Span};
 use crate::spec::{self, At, Many, Text};
 
-/// Bounds on static LDS.
+/// A figure of a kernel that a suite can bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Figure {
+    Lds,
+    Registers,
+    ScalarRegisters,
+    Spills,
+    Stack,
+    Occupancy,
+}
+
+/// Every bound that the test gives, with its figure.
+pub(super) fn given_bounds(
+    test: &spec::Test,
+) -> impl Iterator<Item = (Figure, &At<spec::LdsRule>)> {
+    let resources = test.resources.iter().flat_map(|it| {
+        [
+            (Figure::Registers, &it.registers),
+            (Figure::ScalarRegisters, &it.scalar_registers),
+            (Figure::Spills, &it.spills),
+            (Figure::Stack, &it.stack),
+            (Figure::Occupancy, &it.occupancy),
+        ]
+    });
+    let all = [(Figure::Lds, &test.lds)].into_iter().chain(resources);
+    all.flat_map(|(figure, rules)| rules.0.iter().map(move |rule| (figure, rule)))
+}
+
+/// Bounds on one figure.
 #[derive(Clone, Debug)]
 pub(crate) struct LdsRule {
+    pub figure: Figure,
     pub when: When,
-    /// The kernel that it is for; else the test's largest.
+    /// The kernel that it is for; else the test's worst.
     pub kernel: Option<(String, Span)>,
     pub allowed: RangeInclusive<u64>,
 }
 
 impl LdsRule {
     pub(super) fn read(
-        given: &At<spec::LdsRule>,
+        (figure, given): (Figure, &At<spec::LdsRule>),
         when: &When,
         scope: &Scope,
     ) -> Result<Self, Problem> {
-        let bytes =
-            |text: &Text| Ok(scope.integer(text, "a number of bytes", 0..=u32::MAX.into())? as u64);
+        let bound = |text: &Text| Ok(scope.integer(text, "a bound", 0..=u32::MAX.into())? as u64);
         let allowed = match (&given.min, &given.max, &given.equals) {
-            (None, None, Some(exactly)) => bytes(exactly)?..=bytes(exactly)?,
+            (None, None, Some(exactly)) => bound(exactly)?..=bound(exactly)?,
             (min, max, None) if min.is_some() || max.is_some() => {
-                min.as_ref().map_or(Ok(0), bytes)?..=max.as_ref().map_or(Ok(u64::MAX), bytes)?
+                min.as_ref().map_or(Ok(0), bound)?..=max.as_ref().map_or(Ok(u64::MAX), bound)?
             }
             _ => {
                 return Err(given
                     .span
-                    .problem("an `lds` rule has `equals`, or else `max`, `min` or both"));
+                    .problem("a bound has `equals`, or else `max`, `min` or both"));
             }
         };
         let kernel = given
@@ -45,7 +73,7 @@ impl LdsRule {
             .as_ref()
             .map(|name| Ok((scope.substitute(name)?, name.span)))
             .transpose()?;
-        Ok(Self { when: when.clone(), kernel, allowed })
+        Ok(Self { figure, when: when.clone(), kernel, allowed })
     }
 }
 

@@ -7,7 +7,7 @@ use lowering::names::look_up;
 
 use super::axes::{Axes, TargetChoice};
 use super::context::Context;
-use super::rules::Xfail;
+use super::rules::{Xfail, given_bounds};
 use super::scope::{MOST_COMBINATIONS, Scope};
 use super::toolchains::NamedToolchain;
 use super::variant::Variant;
@@ -94,7 +94,8 @@ impl Test {
         let expects = |variant: &Variant| {
             variant.program.buffers.iter().any(|buffer| buffer.expect.is_some())
         };
-        let has_rules = !(given.lds.is_empty() && given.code.is_empty() && given.xfail.is_empty());
+        let has_rules = given_bounds(given).next().is_some()
+            || !(given.code.is_empty() && given.xfail.is_empty());
         if !has_rules && !test.variants.iter().all(expects) {
             return Err(test
                 .span

@@ -8,7 +8,7 @@ use lowering::{Interface, Language, Source};
 use results::Param;
 
 use super::context::Context;
-use super::rules::{CodeRule, LdsRule};
+use super::rules::{CodeRule, LdsRule, given_bounds};
 use super::scope::{RANGE_ADVICE, Scope};
 use super::when::When;
 use super::{source, steps};
@@ -24,7 +24,7 @@ pub(crate) struct Variant {
     pub program: Program,
     /// The kernel of a test that launches nothing, if it names one.
     kernel: Option<(String, Span)>,
-    pub lds: Vec<LdsRule>,
+    pub bounds: Vec<LdsRule>,
     pub code: Vec<CodeRule>,
 }
 
@@ -35,17 +35,21 @@ impl Variant {
             return Err(listed.span.problem("the params have no values").advise(RANGE_ADVICE));
         }
         let when = |given| When::read(given, test, context);
-        let lds_whens: Vec<_> = test.lds.0.iter().map(|rule| when(&rule.when)).try_collect()?;
+        let bound_whens: Vec<_> =
+            given_bounds(test).map(|(_, rule)| when(&rule.when)).try_collect()?;
         let code_whens: Vec<_> = test.code.0.iter().map(|rule| when(&rule.when)).try_collect()?;
         let mut reached = steps::Reached::default();
         let variant = |scope: Scope| {
             let kernel = test.kernel.as_ref().filter(|_| test.steps.is_empty());
-            let (lds, code) = (zip(&test.lds.0, &lds_whens), zip(&test.code.0, &code_whens));
+            let (bounds, code) =
+                (zip(given_bounds(test), &bound_whens), zip(&test.code.0, &code_whens));
             let mut variant = Self {
                 source: source::read(test, &scope, context)?,
                 program: steps::program(test, &scope, context.folder, &mut reached)?,
                 kernel: kernel.map(|name| Ok((scope.substitute(name)?, name.span))).transpose()?,
-                lds: lds.map(|(rule, when)| LdsRule::read(rule, when, &scope)).try_collect()?,
+                bounds: bounds
+                    .map(|(rule, when)| LdsRule::read(rule, when, &scope))
+                    .try_collect()?,
                 code: code.map(|(rule, when)| CodeRule::read(rule, when, &scope)).try_collect()?,
                 params: scope.params,
             };
@@ -70,7 +74,7 @@ impl Variant {
 
     /// The kernels that the test names with template arguments.
     fn template_instances(&self) -> Vec<String> {
-        let named = self.kernel.iter().chain(self.lds.iter().flat_map(|rule| &rule.kernel));
+        let named = self.kernel.iter().chain(self.bounds.iter().flat_map(|rule| &rule.kernel));
         let names =
             named.map(|(name, _)| name).chain(self.program.steps.iter().map(|step| &step.kernel));
         names.filter(|name| name.trim_end().ends_with('>')).unique().cloned().collect()
@@ -86,7 +90,7 @@ impl Variant {
                 .map(|found| found.symbol.clone())
                 .map_err(|why| span.problem(why))
         };
-        self.lds
+        self.bounds
             .iter()
             .filter_map(|rule| rule.kernel.as_ref())
             .try_for_each(|named| symbol(named).map(drop))?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{LdsUsage, kernel_metadata, machine_interface};
-use crate::{Error, Interface, Plan, Target, Vendor};
+use crate::{Error, Interface, Plan, Resources, Target, Vendor};
 
 /// What a [`Build`](super::Build) makes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub struct Artifact {
     pub plan: Option<Plan>,
     /// Each kernel's LDS, by symbol.
     pub lds: BTreeMap<String, LdsUsage>,
+    /// Each kernel's registers, spills and stack. There are none for PTX that was not assembled.
+    pub resources: BTreeMap<String, Resources>,
     /// What LLVM warned of.
     pub warnings: Vec<String>,
 }
@@ -37,24 +39,30 @@ pub(super) struct MachineCode {
     pub binary: Option<Vec<u8>>,
     pub assembly: Option<String>,
     pub lds: BTreeMap<String, LdsUsage>,
+    pub resources: BTreeMap<String, Resources>,
     pub warnings: Vec<String>,
 }
 
 impl MachineCode {
-    /// `reported` has each kernel's bytes of LDS.
+    /// `reported` has each kernel's bytes of LDS, and its other figures.
     pub(super) fn new(
         binary: Option<Vec<u8>>,
         assembly: Option<String>,
-        reported: impl IntoIterator<Item = (String, u64)>,
+        reported: impl IntoIterator<Item = (String, (u64, Resources))>,
     ) -> Self {
         let usage = |bytes| LdsUsage { reported: Some(bytes), ..LdsUsage::UNKNOWN };
-        let lds = reported.into_iter().map(|(kernel, bytes)| (kernel, usage(bytes))).collect();
-        Self { binary, assembly, lds, warnings: Vec::new() }
+        let (lds, resources) = (reported.into_iter())
+            .map(|(kernel, (bytes, resources))| {
+                ((kernel.clone(), usage(bytes)), (kernel, resources))
+            })
+            .unzip();
+        Self { binary, assembly, lds, resources, warnings: Vec::new() }
     }
 
     pub(super) fn of_code_object(code: Vec<u8>, assembly: Option<String>) -> Result<Self, Error> {
         let kernels = kernel_metadata(&code)?.into_iter();
-        Ok(Self::new(Some(code), assembly, kernels.map(|kernel| (kernel.name, kernel.lds_bytes))))
+        let reported = kernels.map(|it| (it.name.clone(), (it.lds_bytes, it.resources())));
+        Ok(Self::new(Some(code), assembly, reported))
     }
 
     /// With the interface that the code itself shows.
@@ -65,7 +73,7 @@ impl MachineCode {
     }
 
     pub(super) fn with_interface(self, target: Target, interface: Interface) -> Artifact {
-        let Self { binary, assembly, mut lds, warnings } = self;
+        let Self { binary, assembly, mut lds, resources, warnings } = self;
         for kernel in &interface.kernels {
             lds.entry(kernel.symbol.clone()).or_insert(LdsUsage::UNKNOWN);
         }
@@ -77,6 +85,7 @@ impl MachineCode {
             interface,
             plan: None,
             lds,
+            resources,
             warnings,
         }
     }

@@ -5,7 +5,7 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 use serde::Deserialize;
 
-use crate::Error;
+use crate::{Error, Resources};
 
 /// What a code object says of one kernel.
 #[derive(Clone, Debug, Deserialize)]
@@ -31,6 +31,16 @@ pub struct KernelMetadata {
     /// The most threads that a workgroup may have.
     #[serde(rename = ".max_flat_workgroup_size")]
     pub most_threads: u32,
+    #[serde(rename = ".vgpr_count", default)]
+    registers: u64,
+    #[serde(rename = ".sgpr_count", default)]
+    scalar_registers: u64,
+    #[serde(rename = ".vgpr_spill_count", default)]
+    spills: u64,
+    #[serde(rename = ".sgpr_spill_count", default)]
+    scalar_spills: u64,
+    #[serde(rename = ".wavefront_size", default)]
+    wave_size: Option<u64>,
 }
 
 /// The place of one argument.
@@ -48,6 +58,17 @@ pub struct ArgumentMetadata {
 }
 
 impl KernelMetadata {
+    /// What the kernel takes besides LDS.
+    pub fn resources(&self) -> Resources {
+        Resources {
+            registers: self.registers,
+            scalar_registers: Some(self.scalar_registers),
+            spills: self.spills.saturating_add(self.scalar_spills),
+            stack: self.stack_bytes,
+            wave_size: self.wave_size,
+        }
+    }
+
     /// The arguments that the host passes. The runtime fills in the others.
     pub fn explicit_arguments(&self) -> impl Iterator<Item = &ArgumentMetadata> {
         self.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"))

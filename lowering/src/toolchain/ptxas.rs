@@ -7,7 +7,7 @@ use object::{Endianness, Object, ObjectSection};
 use serde_bytes::ByteBuf;
 
 use super::{Tool, Toolchain};
-use crate::{Error, OptLevel, Target};
+use crate::{Error, OptLevel, Resources, Target};
 
 const UNKNOWN_ARCHITECTURE: &str = "is not defined for option 'gpu-name'";
 
@@ -15,14 +15,17 @@ const UNKNOWN_ARCHITECTURE: &str = "is not defined for option 'gpu-name'";
 /// its shared memory. That GPU's own driver refuses the cubin, and compiles the PTX.
 pub(super) const OLDEST: u32 = 75;
 
+/// Each kernel's bytes of shared memory, and its other figures.
+type Reported = BTreeMap<String, (u64, Resources)>;
+
 impl Toolchain {
-    /// The cubin, and the bytes of shared memory that `ptxas -v` reports for each kernel.
+    /// The cubin, and what `ptxas -v` reports for each kernel.
     pub(super) fn ptxas(
         &self,
         ptx: &str,
         target: Target,
         opt: OptLevel,
-    ) -> Result<(ByteBuf, BTreeMap<String, u64>), Error> {
+    ) -> Result<(ByteBuf, Reported), Error> {
         // ptxas refuses to optimise PTX that has full debug information.
         let is_debug =
             ptx.lines().any(|line| line.starts_with(".target") && line.ends_with("debug"));
@@ -51,13 +54,13 @@ impl Toolchain {
             outcome => outcome,
         }?;
         let (cubin, log) = (scratch.read("kernel.cubin")?, String::from_utf8_lossy(&output.stderr));
-        let reported = shared_bytes(&log, &cubin, target).map_err(Error::Crashed)?;
+        let reported = figures(&log, &cubin, target).map_err(Error::Crashed)?;
         Ok((cubin.into(), reported))
     }
 }
 
-/// The figure of every kernel in the cubin. One that the log does not give is an error, never 0.
-fn shared_bytes(log: &str, cubin: &[u8], target: Target) -> Result<BTreeMap<String, u64>, String> {
+/// The figures of every kernel in the cubin. One that the log does not give is an error, never 0.
+fn figures(log: &str, cubin: &[u8], target: Target) -> Result<Reported, String> {
     let cubin = ElfFile64::<Endianness>::parse(cubin)
         .map_err(|why| format!("cannot read the cubin that ptxas wrote: {why}"))?;
     let sections = |prefix: &'static str| {
@@ -81,10 +84,26 @@ fn shared_bytes(log: &str, cubin: &[u8], target: Target) -> Result<BTreeMap<Stri
     let kernels = sections(".nv.constant0.").map(|(kernel, _)| kernel);
     kernels
         .map(|kernel| match figure(kernel) {
-            Some(bytes) => Ok((kernel.to_owned(), bytes)),
+            Some(bytes) => Ok((kernel.to_owned(), (bytes, resources(reports[kernel])))),
             None => {
                 Err(format!("ptxas did not say how much shared memory `{kernel}` takes:\n{log}"))
             }
         })
         .collect()
+}
+
+/// `report` is about one kernel, and then about each function that it calls.
+fn resources(report: &str) -> Resources {
+    let numbers = |unit: &'static str| {
+        let phrases =
+            report.split([',', '\n']).filter_map(move |it| it.trim_end().strip_suffix(unit));
+        phrases.filter_map(|start| start.rsplit(' ').next()?.parse::<u64>().ok())
+    };
+    let stack = numbers(" bytes cumulative stack size").chain(numbers(" bytes stack frame"));
+    Resources {
+        registers: numbers(" registers").next().unwrap_or(0),
+        spills: numbers(" bytes spill stores").sum(),
+        stack: stack.max().unwrap_or(0),
+        ..Resources::default()
+    }
 }

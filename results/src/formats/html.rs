@@ -1,9 +1,9 @@
 //! One page that needs no server and no network.
 //!
-//! The results go in as data, and `page/page.js` draws only the rows that are on show, so the page
-//! opens quickly whatever the size of the run. It puts users' text only into text nodes.
+//! The results go in as data, and the scripts in `page` draw only the rows that are on show, so the page
+//! opens quickly whatever the size of the run. They put users' text only into text nodes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
@@ -12,13 +12,13 @@ use serde::Serialize;
 use super::Format;
 use crate::history::Timeline;
 use crate::model::BASELINE;
-use crate::tally::{counts_by_device, cut_short, gaps, headline, totals};
-use crate::{CaseResult, Cause, Comparison, History, Key, Status, Timing};
+use crate::tally::{counts_by_device, cut_short, gaps, headline, reductions, totals};
+use crate::{CaseResult, Cause, Change, Comparison, History, Resources, Status, Timing};
 
 pub(super) const FORMAT: Format =
     Format { name: "html", help: "Write a self-contained HTML page to this file", render };
 
-/// What `page/page.js` calls `Page`. The same goes for the types below.
+/// What `page/data.js` calls `Page`. The same goes for the types below.
 #[derive(Serialize)]
 struct Page<'a> {
     headline: String,
@@ -43,7 +43,16 @@ type Layout<'a> = Vec<(&'a str, u64, u64)>;
 struct List {
     title: &'static str,
     grave: bool,
-    items: Vec<String>,
+    items: Vec<Item>,
+}
+
+/// An entry of a list, with the case or the search that it leads to.
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize)]
+struct Item {
+    text: String,
+    case: Option<(String, String)>,
+    search: Option<String>,
 }
 
 /// The cases that differ only in their lowering.
@@ -61,7 +70,8 @@ struct Row<'a> {
 struct Cell<'a> {
     id: &'a str,
     lowering: &'a str,
-    status: Status,
+    /// A status, or `vanished`.
+    status: &'static str,
     cause: Option<Cause>,
     message: Option<&'a str>,
     printed: Option<&'a str>,
@@ -71,50 +81,91 @@ struct Cell<'a> {
     artifacts: Option<&'a str>,
     lds: Option<u64>,
     occupancy: Option<u64>,
+    resources: Option<Resources>,
     layout: usize,
     timing: Option<Timing>,
-    regressions: Option<Vec<String>>,
-    /// For each run, the status, the LDS bytes and the median time.
+    accesses: Option<Vec<Access<'a>>>,
+    /// Each way in which it was checked less than it could be.
+    reduced: Option<Vec<&'static str>>,
+    regressions: Option<Vec<&'a str>>,
+    /// The other differences from the run before.
+    changes: Option<Vec<&'a str>>,
+    /// For each run, the status, the LDS bytes, the median time and the registers.
     history: Option<Vec<Option<Moment>>>,
 }
 
-type Moment = (Status, Option<u64>, Option<f64>);
+type Moment = (Status, Option<u64>, Option<f64>, Option<u64>);
+
+/// What a thread does and where, and the text of that line.
+type Access<'a> = (String, Option<&'a str>);
+
+/// Each after those that it imports.
+const SCRIPTS: [&str; 9] = [
+    include_str!("page/data.js"),
+    include_str!("page/dom.js"),
+    include_str!("page/address.js"),
+    include_str!("page/summary.js"),
+    include_str!("page/filters.js"),
+    include_str!("page/matrix.js"),
+    include_str!("page/layout.js"),
+    include_str!("page/detail.js"),
+    include_str!("page/main.js"),
+];
 
 fn render(history: &History) -> String {
-    let data = serde_json::to_string(&page(history)).expect("the page has only string keys");
+    // The scripts become one module, which has no need of their imports.
+    let bodies = SCRIPTS.map(|script| script.rsplit(".js\";\n").next().unwrap_or(script));
+    let changes = history.changes();
+    let data = serde_json::to_string(&page(history, changes.as_ref()))
+        .expect("the page has only string keys");
     format!(
         include_str!("page/page.html"),
         style = include_str!("page/page.css"),
-        script = include_str!("page/page.js"),
+        script = bodies.concat(),
         // Nothing in the data may look like the end of its element.
         data = data.replace('<', "\\u003c"),
     )
 }
 
-fn page(history: &History) -> Page<'_> {
-    let (results, timeline, changes) = (&history.latest, history.timeline(), history.changes());
-    let mut regressions = changes.as_ref().map(regressions).unwrap_or_default();
+fn page<'a>(history: &'a History, changes: Option<&'a Comparison<'a>>) -> Page<'a> {
+    let (results, timeline) = (&history.latest, history.timeline());
+    let all_changes = changes.into_iter().flat_map(|comparison| &comparison.changes);
+    let all_changes =
+        all_changes.flat_map(|(kind, changes)| changes.iter().map(move |it| (kind, it)));
+    let details =
+        all_changes.clone().map(|(kind, it)| ((it.case.key(), kind.is_regression()), &*it.detail));
+    let (mut details, latest) = (details.into_group_map(), results.by_key());
+    let vanished = all_changes.map(|(_, it)| it.case).filter(|it| !latest.contains_key(&it.key()));
+    let cases = results.cases.iter().map(|case| (case, case.status.word()));
+    let cases = cases.chain(vanished.map(|case| (case, "vanished"))).collect_vec();
+
     let (mut rows, mut layouts) = (IndexMap::new(), IndexSet::<Layout<'_>>::new());
-    for case in &results.cases {
+    for &(case, status) in &cases {
         let variables = case.lds.layout.iter().map(|each| (&*each.name, each.offset, each.size));
+        let regressions = details.remove(&(case.key(), true));
         let cell = Cell {
             layout: layouts.insert_full(variables.collect()).0,
-            regressions: regressions.remove(&case.key()),
             history: (!history.earlier.is_empty()).then(|| moments(case, &timeline)),
             id: &case.id,
             lowering: &case.lowering,
-            status: case.status,
+            status,
             cause: case.cause,
             message: case.message.as_deref(),
             printed: Some(&*case.printed).filter(|text| !text.is_empty()),
             reason: case.xfail_reason.as_deref(),
             since: timeline.since(case),
-            // The commands of cases that passed would be most of the page.
-            rerun: Some(&*case.rerun).filter(|_| case.status != Status::Pass),
+            // The commands of cases that need no attention would be most of the page.
+            rerun: Some(&*case.rerun)
+                .filter(|_| case.status != Status::Pass || regressions.is_some()),
             artifacts: case.artifacts.as_deref(),
             lds: case.lds.bytes(),
             occupancy: case.lds.occupancy,
+            resources: case.resources,
             timing: case.timing,
+            accesses: unless_empty(case.findings.iter().flat_map(|it| &it.accesses).map(access)),
+            reduced: unless_empty(reductions(case).filter(|_| case.launched)),
+            changes: details.remove(&(case.key(), false)),
+            regressions,
         };
         let row = rows.entry(case.peers()).or_insert_with_key(|(name, device)| Row {
             name: name.clone(),
@@ -126,18 +177,23 @@ fn page(history: &History) -> Page<'_> {
         row.cells.push(cell);
     }
 
-    let gaps = gaps(&results.cases).into_iter();
-    let gaps = gaps.map(|(title, items)| List { title, grave: false, items });
-    let lowerings = results.cases.iter().map(|case| &*case.lowering).unique();
+    let lowerings = cases.iter().map(|(case, _)| &*case.lowering).unique();
+    let is_complete = results.missing() == 0 && !results.none_ran();
     Page {
-        headline: headline(results),
-        good: results.all_expected() && results.missing() == 0 && !results.none_ran(),
+        headline: headline(results, changes),
+        good: is_complete
+            && results.all_expected()
+            && changes.is_none_or(|it| it.regressions() == 0),
         totals: totals(results, |_, count| count),
         warning: cut_short(results),
         counts: counts_by_device(&results.cases),
         versions: results.run.versions(),
         runs: history.runs().map(|results| &*results.run.started).collect(),
-        lists: changes.iter().flat_map(change_lists).chain(gaps).collect(),
+        lists: changes
+            .into_iter()
+            .flat_map(change_lists)
+            .chain(gap_lists(&results.cases))
+            .collect(),
         baseline: BASELINE,
         lowerings: lowerings.sorted_by_key(|&name| (name != BASELINE, name)).collect(),
         layouts: layouts.into_iter().collect(),
@@ -145,26 +201,47 @@ fn page(history: &History) -> Page<'_> {
     }
 }
 
+fn unless_empty<T>(items: impl Iterator<Item = T>) -> Option<Vec<T>> {
+    Some(items.collect_vec()).filter(|items| !items.is_empty())
+}
+
+fn access(crate::Access { kind, thread, place }: &crate::Access) -> Access<'_> {
+    (format!("{thread} {} {place}", kind.verb()), place.text.as_deref())
+}
+
 fn moments<'a>(case: &'a CaseResult, timeline: &Timeline<'a>) -> Vec<Option<Moment>> {
     let moment = |then: &CaseResult| {
-        (then.status, then.lds.bytes(), then.timing.map(|timing| timing.median_us))
+        let (time, registers) =
+            (then.timing.map(|it| it.median_us), then.resources.map(|it| it.registers));
+        (then.status, then.lds.bytes(), time, registers)
     };
     timeline.of(case).map(|(_, then)| then.map(moment)).collect()
 }
 
-fn regressions<'a>(comparison: &Comparison<'a>) -> HashMap<Key<'a>, Vec<String>> {
-    let grave = comparison.changes.iter().filter(|(kind, _)| kind.is_regression());
-    let changes = grave.flat_map(|(_, changes)| changes);
-    changes.map(|change| (change.case.key(), change.detail.clone())).into_group_map()
-}
-
 fn change_lists(comparison: &Comparison<'_>) -> Vec<List> {
     let versions =
-        List { title: "Versions that changed", grave: false, items: comparison.versions.clone() };
+        comparison.versions.iter().map(|text| Item { text: text.clone(), ..Item::default() });
+    let versions = List { title: "Versions that changed", grave: false, items: versions.collect() };
+    let item = |change: &Change<'_>| {
+        let case = Some((change.case.id.clone(), change.case.place()));
+        Item { text: change.to_string(), case, search: None }
+    };
     let changes = comparison.changes.iter().map(|(&kind, changes)| List {
         title: kind.title(),
         grave: kind.is_regression(),
-        items: changes.iter().map(ToString::to_string).collect(),
+        items: changes.iter().map(item).collect(),
     });
     changes.chain([versions]).filter(|list| !list.items.is_empty()).collect()
+}
+
+fn gap_lists(cases: &[CaseResult]) -> impl Iterator<Item = List> {
+    gaps(cases).into_iter().map(|(title, texts)| {
+        // A skip's reason ends in its count, and the others are tests, which an id continues with `[`.
+        let search = |text: &str| {
+            text.rsplit_once(" (").map_or_else(|| format!("{text}["), |(why, _)| why.to_owned())
+        };
+        let items =
+            texts.into_iter().map(|text| Item { search: Some(search(&text)), text, case: None });
+        List { title, grave: false, items: items.collect() }
+    })
 }

@@ -19,8 +19,8 @@ const WIDEST_LINE: usize = 500;
 const MOST_LINES: usize = 20;
 
 fn render(history: &History) -> String {
-    let results = &history.latest;
-    let mut text = format!("## wavecheck: {}\n\n", headline(results));
+    let (results, changes) = (&history.latest, history.changes());
+    let mut text = format!("## wavecheck: {}\n\n", headline(results, changes.as_ref()));
     _ = writeln!(text, "{}\n", totals(results, |_, count| count));
     text.extend(cut_short(results).map(|warning| format!("**{warning}**\n\n")));
     for (number, row) in counts_by_device(&results.cases).iter().enumerate() {
@@ -33,7 +33,7 @@ fn render(history: &History) -> String {
     let timeline = history.timeline();
     let failed = results.cases.iter().filter(|case| case.status.fails_the_run()).collect_vec();
     list(&mut text, "Not as expected", &failed, |case| failure(case, timeline.since(case)));
-    if let Some(changes) = history.changes() {
+    if let Some(changes) = changes {
         _ = write!(text, "\n{}", changes_section(&changes));
     }
     for (title, items) in gaps(&results.cases) {

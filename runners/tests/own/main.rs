@@ -4,11 +4,12 @@ mod buffers;
 mod headers;
 mod init;
 mod machine_code;
+mod machine_sources;
 mod outputs;
-
 mod prelude;
 mod ptx;
 mod reduce;
+mod resources;
 mod saved_files;
 mod services;
 mod sources;

@@ -38,6 +38,9 @@ tests:
 fn the_reference_run_has_the_code_of_the_case_s_own_target() {
     let project = project("[gfx942, gfx90a]", 1, -1, "");
     assert_eq!(verdicts(&project, "--device sim"), [PASS, fail(Cause::Race)]);
+    let cases = project.cases_in("results.json");
+    let mut lines = cases[1].findings[0].accesses.iter().flat_map(|access| &access.place.text);
+    assert!(lines.any(|line| line == "tile[threadIdx.x] = threadIdx.x + racy_group;"));
 }
 
 #[test]

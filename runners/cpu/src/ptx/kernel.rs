@@ -189,6 +189,7 @@ impl Surroundings for Linker<'_> {
             function: Some(self.function_name.clone()),
             file: Some(file.to_owned()),
             line: Some(line),
+            text: None,
             instruction: Some(opcode.to_owned()),
             offset: None,
         })

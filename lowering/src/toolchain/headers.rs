@@ -128,6 +128,10 @@ impl Headers<'_> {
             write("", header)?;
             arguments.extend(words(&format!("-include {BUILT_IN}/{}", header.0)));
         }
+        if forced.contains(&header!("old_hip.h")) {
+            write("before/", ("hip/amd_detail/amd_hip_runtime.h", header!("old_hip_indices.h").1))?;
+            arguments.splice(..0, words(&format!("-isystem {BUILT_IN}/before")));
+        }
         last_resort.iter().try_for_each(|&header| write("last/", header))?;
         arguments.extend(words(&format!("-idirafter {BUILT_IN}/last")));
         arguments.push(joined("-ivfsoverlay", &scratch.write("overlay", OVERLAY.as_bytes())?));

@@ -20,7 +20,7 @@ static __device__ int id() { return blockIdx.x * blockDim.x + threadIdx.x; }
 KERNEL(say) {
   const char word[] = {'a', char('a' + n), 0};
   if (threadIdx.x % 65 == 0)
-    printf("%u: %-3s|%5.2f|%lld|%*c|%s 100%%\n", id(), word, 0.5f * n, -1ll << 40, 2, 'x', "exactly8");
+    printf("%u%u: %-3s|%5.2f|%lld|%*c|%s 100%%\n", threadIdx.y, id(), word, 0.5f * n, -1ll << 40, 2, 'x', "exactly8");
   out[id()] = 1;
 }
 KERNEL(check) {
@@ -120,7 +120,7 @@ fn assert_all_end(test: &str, wanted: Option<Cause>, part: &str) {
 #[test]
 fn printed_text_is_kept_with_the_result() {
     assert_all_end("say", None, "");
-    let line = |thread| format!("{thread}: ab | 0.50|-1099511627776| x|exactly8 100%");
+    let line = |thread| format!("0{thread}: ab | 0.50|-1099511627776| x|exactly8 100%");
     for case in cases("say") {
         let lines = case.printed.lines().sorted().collect_vec();
         assert_eq!(lines, [0, 128, 193, 65].map(line), "{} on {}", case.id, case.device);

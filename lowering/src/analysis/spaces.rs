@@ -153,7 +153,8 @@ fn evident(node: Node<'_>, vendor: Vendor) -> Option<Fact> {
             Region::Only(Space::GLOBAL)
         }
         Some(Space::GENERIC) | None => return None,
-        // Its bits are being reused without a cast, which only a global address survives.
+        // It has become generic through an integer or memory, and not by a cast. Only a global
+        // address has the same bits in both spaces.
         Some(Space::GLOBAL) => Region::Only(Space::GLOBAL),
         Some(_) => Region::Anywhere,
     };

@@ -11,7 +11,7 @@ use super::Extent;
 
 /// Up to this many items, the search follows every subset, so no vendor's layout can beat it.
 const MOST_EXACT: usize = 13;
-/// The subsets that so many items have of any one size.
+/// The most subsets of one size that so many items have.
 const MOST_SUBSETS: usize = 1716;
 const MOST_ITEMS: usize = u64::BITS as usize;
 
@@ -19,7 +19,8 @@ const MOST_ITEMS: usize = u64::BITS as usize;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Start {
     padding: u64,
-    /// Between equal paddings, this prefers to have the most aligned items behind it.
+    /// A bit for each item that is placed, the most aligned lowest. So of two starts with equal
+    /// padding, the one that has placed the more aligned items sorts first.
     placed: u64,
     end: u64,
     /// The position, in the round before, of the start that it grew from.
@@ -42,7 +43,7 @@ pub(super) fn tightest_order(items: &[Extent]) -> Option<Vec<usize>> {
             Start { padding, placed: start.placed | 1 << bit, end, parent, last }
         })
     };
-    // The work stays bounded as the items grow in number.
+    // With more items, fewer starts are kept in each round, so that the work stays bounded.
     let width = MOST_SUBSETS * MOST_EXACT.pow(2) / items.len().max(MOST_EXACT).pow(2);
     let mut rounds = vec![vec![Start::default()]];
     for _ in items {

@@ -50,7 +50,7 @@ pub(crate) fn pack(items: &[Extent]) -> Packing {
     let mut gaps: Vec<Range<u64>> = Vec::new();
     for at in order {
         let Extent { size, alignment } = items[at];
-        // Alignments only fall, so a gap's end suits the item, and its start is the tighter fit.
+        // Without a gap that fits, the item goes at the end, which an empty range stands for.
         let fitting =
             gaps.iter().position(|gap| gap.start.next_multiple_of(alignment) + size <= gap.end);
         let room = fitting.map_or(packing.extent.size..0, |gap| gaps.swap_remove(gap));

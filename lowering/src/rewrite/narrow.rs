@@ -67,7 +67,7 @@ impl<'m> Narrower<'m> {
         self.superseded.into_iter().filter(|at| dead.contains(at)).for_each(Instruction::retire);
     }
 
-    /// Chains of offsets can be as long as the function, so this keeps its own stack.
+    /// This does not recurse, because a chain of offsets can be as long as the function.
     fn narrow_up_to_phis(
         &mut self,
         pointer: Value<'m>,

@@ -81,7 +81,8 @@ pub(super) fn facts<'m>(
             reader.summaries[*id] = reader.read(*id, *body, &mut facts[*id]);
             continue;
         }
-        // Recursion, or a node that stands for many functions: anything at any time.
+        // In recursion, or where a node stands for many functions, any of their variables can be
+        // used at any time.
         let mut whole = reader.any_callee(cycle);
         for event in bodies.iter().map(|&(id, body)| reader.read(id, body, &mut Facts::default())) {
             whole.waits |= event.waits;
@@ -132,7 +133,7 @@ impl<'m> Reader<'_, 'm> {
             relate(&mut facts.together, &used, &used);
         }
 
-        // Until it is shown that a return can be reached without one, a barrier is on every way.
+        // `separates` is cleared below if some return can be reached without a barrier.
         let mut summary = Event { separates: true, ..Event::default() };
         for (block, mut state) in entry_states(function, &events) {
             for event in &events[&block] {
@@ -221,7 +222,7 @@ impl State {
         self.earlier.union_with(&event.all);
     }
 
-    /// Adds what another way here knows, and returns whether that was news.
+    /// Merges the state of another path to this point, and returns whether anything changed.
     fn join(&mut self, other: &Self) -> bool {
         let is_news = !other.earlier.is_subset(&self.earlier)
             || !other.open.is_subset(&self.open)

@@ -1,7 +1,7 @@
 //! The variables that NVPTX kernels leave out of their frames, because `ptxas` does better alone.
 //!
-//! It drops a symbol that nothing accesses, but no part of one. And a function that cannot name a
-//! frame would need slots, which take bytes, while any function can name a symbol of its own.
+//! `ptxas` drops a symbol that nothing accesses, but cannot drop part of a frame. And a function that
+//! several kernels share would need slots to find their frames, while it can name such a symbol directly.
 
 use std::collections::BTreeSet;
 

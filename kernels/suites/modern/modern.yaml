@@ -1,5 +1,5 @@
-# What today's kernels are made of: matrix instructions, asynchronous copies, and 16-bit floats.
-# None of them needs an SDK.
+# What today's kernels are made of: matrix instructions, asynchronous copies, narrow floats, and the
+# device's C library. None of them needs an SDK.
 name: modern
 matrix:
   target: [gfx90a, gfx942, gfx1100, gfx1201, sm_80, sm_90, native]
@@ -72,3 +72,10 @@ tests:
     name: normalise-bfloat
     params: { TYPE: bf16 }
     defines: { ELEMENT: __bf16 }
+
+  - name: services
+    source: services.hip
+    matrix: { exclude: { device: hip } }  # HIP refuses it on a host without PCIe atomics
+    kernel: add_lists
+    launch: { grid: 1, block: 8 }
+    args: { name: sums, type: i32, len: 8, expect: i * (i + 1) / 2 }

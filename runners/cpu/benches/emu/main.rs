@@ -61,7 +61,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         "all",
         "start"
     );
-    for target in Target::all().filter(|&target| emu::supports(target)) {
+    for target in ["gfx942", "gfx1201"].map(str::parse::<Target>) {
+        let target = target?;
         for opt in [OptLevel::O0, OptLevel::O2] {
             let ir = toolchain.front_end(&source, target, opt, None)?;
             let build = Build { opt, ..Build::new(target, "vendor".parse()?) };

@@ -146,7 +146,8 @@ impl<'a> WorkgroupChecker<'a> {
         }
     }
 
-    fn record<Offset: Copy + Into<u64>>(
+    /// The second half of [`Self::access`].
+    pub(crate) fn record<Offset: Copy + Into<u64>>(
         &mut self,
         access: &Access<'_, Offset>,
     ) -> Result<Vec<RacyLane>, Refinement> {

@@ -9,6 +9,7 @@ use object::{RelocationFlags, RelocationTarget, SectionKind, SymbolKind, elf};
 use results::{Cause, Finding, Location};
 
 use super::isa::Isa;
+use super::lines::Lines;
 use crate::machine::{Loader, Owner};
 use crate::memory::Object;
 use crate::memory::address::MAX_ALLOCATION;
@@ -31,6 +32,7 @@ pub(super) struct Image {
     pub start: u64,
     /// The instructions, and the offset of the first.
     pub code: (Vec<u8>, u64),
+    pub lines: Lines,
     symbols: Vec<Symbol>,
 }
 
@@ -136,7 +138,7 @@ impl Image {
                     (symbol.name().ok()?.to_owned(), symbol.kind() == SymbolKind::Text);
                 (extent.end <= memory.len).then_some(Symbol { name, extent, is_function })
             });
-        Ok(Self { symbols: symbols.collect(), start, code })
+        Ok(Self { symbols: symbols.collect(), start, code, lines: Lines::new(&file) })
     }
 
     pub(super) fn extent_of(&self, name: &str) -> Option<Range<u64>> {

@@ -14,6 +14,7 @@ mod flight;
 mod image;
 mod instruction;
 mod isa;
+mod lines;
 mod mode;
 mod module;
 mod program;

@@ -177,16 +177,18 @@ impl<'a> Code<'a> {
     pub(super) fn place(self, site: Site) -> Place {
         let text = self.program.disassemble(self.image, self.address(site), |it, _| it.to_owned());
         let (function, offset) = self.image.function_at(site.into()).unzip();
-        Place { instruction: text.ok(), function, offset, ..Place::default() }
+        let (file, line) = self.image.lines.at(site.into()).unzip();
+        Place { instruction: text.ok(), function, offset, file, line, ..Place::default() }
     }
 
     /// Such as "`s_trap 2` at `helper`+0x1c".
     pub(super) fn describe(self, site: Site) -> String {
-        let Place { instruction, function, offset, .. } = self.place(site);
+        let Place { instruction, function, offset, file, line, .. } = self.place(site);
         let at = match function.zip(offset) {
             Some((function, offset)) => format!("`{function}`+{offset:#x}"),
             None => format!("address {:#x}", self.address(site)),
         };
+        let at = file.zip(line).map(|(file, line)| format!("{at} ({file}:{line})")).unwrap_or(at);
         instruction.map(|text| format!("`{text}` at {at}")).unwrap_or(at)
     }
 }

@@ -3,7 +3,7 @@
 use super::decode::Decoder;
 use super::flight::InFlight;
 use super::mode::Mode;
-use super::row::{Row, join};
+use super::row::{Row, Rows, join};
 use super::scratch::Scratch;
 use super::taints::Taints;
 use super::uses::{FIRST_VECTOR, Filter, Slot};
@@ -45,7 +45,7 @@ pub(super) struct Wave {
     pub number: usize,
     /// Room for any [`Sgpr`] and the one after it, so that indexing needs no check.
     pub scalars: [u32; 257],
-    pub vectors: Vec<Row>,
+    pub vectors: Rows,
     pub scratch: Scratch,
     /// The address of the next instruction.
     pub pc: u64,
@@ -66,7 +66,7 @@ impl Wave {
         Self {
             number,
             scalars: [POISON; _],
-            vectors: vec![[POISON; MAX_LANES]; usize::from(decoder.vector_registers) + STAGED],
+            vectors: Rows::new(usize::from(decoder.vector_registers) + STAGED),
             scratch: Scratch::new(scratch_bytes),
             pc: 0,
             all_lanes: u64::MAX >> (MAX_LANES as u32 - decoder.wave_size),

@@ -77,7 +77,8 @@ fn lanes_read_the_lanes_that_the_pattern_names() {
 
 #[test]
 fn single_instructions_give_the_manuals_results() {
-    let results: [(&str, &str, u32); 27] = [
+    let results: [(&str, &str, u32); 28] = [
+        ("gfx942", "s_getreg_b32 s20, hwreg(HW_REG_HW_ID)\nv_mov_b32 %0, s20", 0),
         ("gfx942", "v_add_u16 %0, 1, %1", 101),
         ("gfx942", "v_mad_u16 %0, %1, 2, 1", 0xffff_00c9),
         ("gfx942", "v_mad_u16 %0, %0, 2, %1 op_sel:[1,0,0,1]", 0x0062_ffff),

@@ -1,9 +1,9 @@
 //! Races and undefined values in machine code, with and without the IR that it came from.
 
-use lowering::{Artifact, Build, OptLevel};
+use lowering::{Artifact, Build, OptLevel, Source};
 use results::Cause::{self, Race, Uninitialized};
 
-use crate::support::{Job, assert_finding, compile, optimised, run, vendor};
+use crate::support::{Job, assert_finding, compile, compile_file, optimised, run, vendor};
 
 fn builds() -> [Build; 4] {
     let unoptimised = vendor("gfx1030".parse().unwrap(), OptLevel::O0);
@@ -200,4 +200,16 @@ fn guards_and_volatile_flags_pass_as_they_do_on_sim() {
         if (blockIdx.x) *flag = 1; else { while (!*flag) {} *out = 1; }
     }";
     passes(&Job::new(2, 1).given("flag", [0]).out(1), flag);
+}
+
+#[test]
+fn line_tables_give_a_finding_its_source_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("lines.hip");
+    let text = "extern \"C\" __global__ void k(int* out) {\n  if (blockIdx.x) atomicAdd(out, 1);\n  else *out = 2;\n}";
+    std::fs::write(&path, text).unwrap();
+    let artifact =
+        compile_file(&Source { line_tables: true, ..Source::new(path) }, &optimised("gfx942"));
+    let outcome = run(&Job::new(2, 1).given("out", [0]), &artifact);
+    assert_finding("gfx942", outcome, Race, &["lines.hip:2", "lines.hip:3"]);
 }

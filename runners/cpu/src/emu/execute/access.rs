@@ -45,7 +45,7 @@ impl Part<'_> {
     #[inline(always)]
     fn beyond(&self, len: u32) -> u64 {
         let Some(last) = len.checked_sub(self.transfer.bytes()) else { return self.mask };
-        row::select(self.offsets, self.mask, |offset| offset > last)
+        row::exceptions(self.offsets, self.mask, |offset| offset > last)
     }
 
     /// The signed offset of the first of those lanes.
@@ -137,7 +137,8 @@ impl<'a> Executor<'_, 'a> {
         let [low, high] = [lowest, object.len - u64::from(bytes)]
             .map(|limit| (limit as i64 - base).clamp(0, u32::MAX.into()) as u32);
         part.base = base as u64;
-        part.mask = row::select(part.offsets, part.mask, |at| at.wrapping_sub(low) <= high - low);
+        part.mask ^=
+            row::exceptions(part.offsets, part.mask, |at| at.wrapping_sub(low) > high - low);
         self.check_alignment(part)
     }
 
@@ -189,7 +190,7 @@ impl<'a> Executor<'_, 'a> {
         let (mut carries, upper, mask) =
             ([0; MAX_LANES], self.wave.row(first + 1), self.wave.exec());
         row::fill(&mut carries, mask, |lane| high[lane] ^ upper[lane]);
-        for lane in lanes(row::select(&carries, mask, |carry| carry != 0)) {
+        for lane in lanes(row::exceptions(&carries, mask, |carry| carry != 0)) {
             let memory = match address::locate(join(low[lane], high[lane])) {
                 (Region::Lds, 0..=0xffff_ffff) => "LDS",
                 (Region::Stack, 0..=0xffff_ffff) => "the stack",
@@ -219,7 +220,7 @@ impl<'a> Executor<'_, 'a> {
         // Lanes that go to one piece of memory are served together, and usually all of them do.
         while mask != 0 {
             let lane = first_lane(mask);
-            let alike = row::select(high, mask, |other| other == high[lane]);
+            let alike = mask ^ row::exceptions(high, mask, |other| other != high[lane]);
             let mut part = Part { transfer, coherent, offsets, base: 0, mask: alike };
             let address = join(offsets[lane], high[lane]);
             match address::locate(address) {
@@ -304,8 +305,8 @@ impl<'a> Executor<'_, 'a> {
                         wide_addresses(&mut addresses, mask, wave.row(vector), |_| 0, scalar);
                     }
                     Address::Flat(vector) | Address::Global(vector, None) => {
-                        let upper = |lane: usize| wave.row(vector + 1)[lane];
-                        wide_addresses(&mut addresses, mask, wave.row(vector), upper, offset);
+                        let (lower, upper) = (wave.row(vector), wave.row(vector + 1));
+                        wide_addresses(&mut addresses, mask, lower, |lane| upper[lane], offset);
                     }
                     _ => {}
                 }

@@ -67,16 +67,16 @@ impl Executor<'_, '_> {
         }
     }
 
+    /// Loads, and taints what was undefined.
     #[inline(always)]
-    pub(super) fn load_taints(
+    pub(super) fn load(
         &mut self,
         part: &Part<'_>,
-        (first, element): (Vgpr, Element),
+        (registers, element): Loaded,
         memory: &Allocation,
     ) {
-        let registers = Span::element(first, element);
         self.wave.taints.clear(registers, part.mask);
-        if self.dispatch.checks_races && !part.is_defined(&memory.object.store) {
+        if part.load_from(&memory.object.store, self.wave) {
             for lane in lanes(part.mask) {
                 self.taint_undefined(
                     (registers, element),
@@ -116,7 +116,6 @@ impl Executor<'_, '_> {
         (first, element): (Vgpr, Element),
         memory: &Allocation,
     ) -> Executed {
-        part.define(&memory.object.store);
         if self.wave.taints.filter == 0 {
             return Ok(());
         }

@@ -8,7 +8,7 @@ use super::vector::Staging;
 use crate::check::{Interrupt, MemoryId, Order, Site, WorkgroupChecker};
 use crate::emu::dispatch::Dispatch;
 use crate::emu::flight::Counter;
-use crate::emu::instruction::{CacheOp, Condition, Counted, Exit, StateOp, Step};
+use crate::emu::instruction::{Access, CacheOp, Condition, Counted, Exit, StateOp, Step};
 use crate::emu::program::Block;
 use crate::emu::row::vectorised;
 use crate::emu::uses::Uses;
@@ -113,22 +113,25 @@ impl Condition {
 impl Staging {
     /// Executes a step that uses nothing but the wave's own registers.
     #[inline(always)]
-    pub(super) fn compute(&mut self, step: &Step, wave: &mut Wave) {
+    fn compute(&mut self, step: &Step, wave: &mut Wave) {
         match step {
             Step::Scalar(operation) => operation.execute(wave),
-            Step::Vector(operation) => vectorised(
-                #[inline(always)]
-                || self.execute(operation, wave),
-            ),
-            Step::Pair(operations) => vectorised(
-                #[inline(always)]
-                || self.execute_pair(operations, wave),
-            ),
+            Step::Vector(operation) => self.execute(operation, wave),
+            Step::Pair(operations) => self.execute_pair(operations, wave),
             Step::Lanes(operation) => operation.execute(wave),
             Step::Matrix(operation) => operation.execute(wave),
             Step::State(operation) => operation.execute(wave),
             _ => {}
         }
+    }
+
+    /// Like [`Self::compute`], without another copy of its code.
+    #[inline(never)]
+    pub(super) fn compute_seldom(&mut self, step: &Step, wave: &mut Wave) {
+        vectorised(
+            #[inline(always)]
+            || self.compute(step, wave),
+        );
     }
 }
 
@@ -157,22 +160,25 @@ impl Executor<'_, '_> {
         Ok(())
     }
 
+    #[inline(never)]
+    fn run_access(&mut self, access: &Access) -> Executed {
+        vectorised(
+            #[inline(always)]
+            || self.access(access),
+        )
+    }
+
     #[inline(always)]
     pub(super) fn execute(&mut self, step: &Step, staging: &mut Staging) -> Executed {
         match step {
-            Step::Access(access) => {
-                return vectorised(
-                    #[inline(always)]
-                    || self.access(access),
-                );
-            }
+            Step::Access(access) => return self.run_access(access),
             Step::ScalarLoad(load) => return self.scalar_load(load),
             Step::Cache(operation) => return self.cache(*operation),
             Step::State(StateOp::Arrive) => self.wave.flight.arrive(self.site),
             Step::State(StateOp::Interrupt) => return self.interrupt_host(),
             Step::Wait(counts) => self.wave.flight.wait(*counts),
             Step::Counted(counted) => {
-                staging.compute(&counted.step, self.wave);
+                staging.compute_seldom(&counted.step, self.wave);
                 self.count(counted);
             }
             _ => staging.compute(step, self.wave),
@@ -210,6 +216,14 @@ impl Executor<'_, '_> {
 
     /// Runs the wave until it pauses.
     pub(in crate::emu) fn run(&mut self, bench: &mut Workbench) -> Executed<Pause> {
+        vectorised(
+            #[inline(always)]
+            || self.run_blocks(bench),
+        )
+    }
+
+    #[inline(always)]
+    fn run_blocks(&mut self, bench: &mut Workbench) -> Executed<Pause> {
         let Dispatch { image, program, .. } = *self.dispatch;
         let (limit, mut pause) = (self.wave.executed + QUANTUM, None);
         loop {

@@ -8,7 +8,8 @@ use lowering::ir::SyncScope;
 use super::executor::{Executed, Executor};
 use super::transfer::Part;
 use crate::check::{
-    self, Event, Footprint, Kind, MemoryId, Order, Origin, Race, RacyLane, Site, Space, Spaces,
+    self, Event, Footprint, Interrupt, Kind, MemoryId, Order, Origin, Race, RacyLane, Site, Space,
+    Spaces,
 };
 use crate::emu::flight::{Counter, Store, Ticket};
 use crate::emu::instruction::{Element, Transfer};
@@ -43,59 +44,37 @@ impl Executor<'_, '_> {
         }
     }
 
-    /// Without `data`, a store's bytes are those that memory holds.
+    /// Tells the checker of an access, and gives the lanes in which it races. Without `data`, a
+    /// store's bytes are those that memory holds.
     #[inline(always)]
-    pub(super) fn record<Offset: Copy + Into<u64>>(
+    pub(super) fn record(
         &mut self,
-        site: Site,
-        kind: Kind,
+        (site, kind): (Site, Kind),
         memory: &Allocation,
-        footprint: Footprint<'_, Offset>,
+        (mask, size): (u64, u32),
+        offset: impl Fn(usize) -> u64,
         data: Option<(Vgpr, Element)>,
     ) -> Executed<Vec<RacyLane>> {
-        self.dispatch.attempt.note_access(memory, kind, site & !LATE, footprint);
+        let (wave, object, checks) = (self.wave.number, &memory.object, &mut self.common.checks);
+        if object.read_only || !checks.admit((wave, mask), kind, memory.id, object.len)? {
+            return Ok(Vec::new());
+        }
+        let offsets = &std::array::from_fn(offset);
         let stored = |lane: usize, byte: u32| match data {
             Some(data) => stored_byte(self.wave, data, lane, byte),
-            None => {
-                memory.object.store.read(footprint.offsets[lane].into() + u64::from(byte), 1) as u8
-            }
+            None => object.store.read(offsets[lane] + u64::from(byte), 1) as u8,
         };
-        Ok(self.common.checks.access(&check::Access {
-            wave: self.wave.number,
+        let racy = checks.record(&check::Access {
+            wave,
             site,
             kind,
             is_volatile: false,
             memory: memory.id,
-            len: memory.object.len,
-            footprint,
+            len: object.len,
+            footprint: Footprint { mask, offsets, size },
             stored: &stored,
-        })?)
-    }
-
-    #[inline(always)]
-    fn record_part(
-        &mut self,
-        part: &Part<'_>,
-        kind: Kind,
-        memory: &Allocation,
-    ) -> Executed<Vec<RacyLane>> {
-        let (mask, size) = (part.mask, part.transfer.bytes());
-        let data = match *part.transfer {
-            _ if memory.object.read_only => return Ok(Vec::new()),
-            Transfer::Store(first, element) => Some((first, element)),
-            _ => None,
-        };
-        if part.base == 0 {
-            return self.record(
-                self.site,
-                kind,
-                memory,
-                Footprint { mask, offsets: part.offsets, size },
-                data,
-            );
-        }
-        let offsets = &std::array::from_fn(part.offset());
-        self.record(self.site, kind, memory, Footprint { mask, offsets, size }, data)
+        });
+        Ok(racy.map_err(Interrupt::from)?)
     }
 
     /// The waves of a workgroup share their caches, so they need no instruction to acquire.
@@ -248,7 +227,17 @@ impl Executor<'_, '_> {
             if kind == Kind::Write {
                 self.release(space, false)?;
             }
-            racy = self.record_part(part, kind, memory)?;
+            let data = match *transfer {
+                Transfer::Store(first, element) => Some((first, element)),
+                _ => None,
+            };
+            racy = self.record(
+                (self.site, kind),
+                memory,
+                (mask, transfer.bytes()),
+                part.offset(),
+                data,
+            )?;
             if ticket.counter == Counter::Lds && self.wave.flight.copies_to_lds().next().is_some() {
                 racy.extend(self.overtake_copies(part, kind));
             }
@@ -261,15 +250,10 @@ impl Executor<'_, '_> {
         }
         match *transfer {
             Transfer::Load(first, element) => {
-                part.load_from(&memory.object.store, self.wave);
-                self.load_taints(part, (first, element), memory);
+                let loaded = (Span::element(first, element), element);
+                self.load(part, loaded, memory);
                 for RacyLane { lane, bytes, race } in racy {
-                    self.taint_bytes(
-                        (Span::element(first, element), element),
-                        lane,
-                        bytes,
-                        Origin::Race(race),
-                    );
+                    self.taint_bytes(loaded, lane, bytes, Origin::Race(race));
                 }
             }
             Transfer::Store(first, element) => {
@@ -305,9 +289,8 @@ impl Executor<'_, '_> {
         for (Store { ticket, site, kind, memory, lanes: mask, base, offsets, size }, wait) in late {
             let Some(memory) = self.dispatch.memory(memory, self.lds) else { continue };
             self.common.late_for_barrier.insert(site, (barrier, ticket.counter, wait));
-            let offsets = &offsets.map(|offset| base.wrapping_add(offset.into()));
-            let racy =
-                self.record(site | LATE, kind, memory, Footprint { mask, offsets, size }, None)?;
+            let offset = |lane: usize| base.wrapping_add(offsets[lane].into());
+            let racy = self.record((site | LATE, kind), memory, (mask, size), offset, None)?;
             if let Some(&RacyLane { race, .. }) = racy.first() {
                 return Err(self.race(race, None));
             }

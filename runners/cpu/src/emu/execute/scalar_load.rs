@@ -3,12 +3,11 @@
 use super::access::{outside, unmapped};
 use super::buffer::Resource;
 use super::executor::{Executed, Executor};
-use crate::check::{Footprint, Kind, Origin, RacyLane};
+use crate::check::{Kind, Origin, RacyLane};
 use crate::emu::flight::Counter;
 use crate::emu::instruction::{Element, ScalarLoad};
 use crate::emu::uses::Span;
 use crate::emu::wave::Uniform;
-use crate::lanes::MAX_LANES;
 use crate::machine::Allocation;
 use crate::memory::POISON;
 
@@ -79,13 +78,13 @@ impl Executor<'_, '_> {
     ) -> Executed {
         let registers = Span::scalar(load.destination, load.element.words());
         self.taint_undefined((registers, load.element), 0, memory, offset, size);
-        let (mask, offsets) = (self.wave.exec(), &[offset; MAX_LANES]);
+        let mask = self.wave.exec();
         let kind = self.kind_of(false, load.coherent);
         if kind != Kind::Read {
             self.acquire(memory, mask, |_| offset)?;
             self.wave.polls.note(offset ^ u64::from(self.wave.word(load.destination)) << 32);
         }
-        let racy = self.record(self.site, kind, memory, Footprint { mask, offsets, size }, None)?;
+        let racy = self.record((self.site, kind), memory, (mask, size), |_| offset, None)?;
         for RacyLane { bytes, race, .. } in racy {
             self.taint_bytes((registers, load.element), 0, bytes, Origin::Race(race));
         }

@@ -81,7 +81,7 @@ fn cause(sources: &[&Marks], lane: usize, any: Taint) -> Taint {
 }
 
 impl Staging {
-    /// Like [`Self::compute`], for a step whose `uses` may be tainted.
+    /// Like [`Self::compute_seldom`], for a step whose `uses` may be tainted.
     pub(super) fn compute_with_taints(&mut self, step: &Step, uses: &Uses, wave: &mut Wave) {
         let with_lanes = |role| {
             let uses = uses.list.iter().filter(move |each| each.role == role);
@@ -93,7 +93,7 @@ impl Staging {
         let Some(&(first, any)) = tainted.first() else {
             let written: Vec<_> = with_lanes(Role::Write).collect();
             written.into_iter().for_each(|(span, mask)| wave.taints.clear(span, mask));
-            return self.compute(step, wave);
+            return self.compute_seldom(step, wave);
         };
         let held = self.try_other_values(step, uses, first, wave);
 
@@ -129,7 +129,7 @@ impl Staging {
             Held { slot, is_written: is_written(slot), before, after: before, changed: [0; _] }
         };
         let mut held: Vec<_> = slots.map(hold).collect();
-        self.compute(step, wave);
+        self.compute_seldom(step, wave);
         held.iter_mut().for_each(|each| each.after = copy_of(wave, each.slot));
 
         let trials = TRIALS.map(Ok).into_iter().chain(step.compared().map(Err));
@@ -141,7 +141,7 @@ impl Staging {
                 }),
                 Err((places, words)) => equalise(wave, places, words),
             }
-            self.compute(step, wave);
+            self.compute_seldom(step, wave);
             for Held { slot, after, changed, .. } in held.iter_mut().filter(|it| it.is_written) {
                 for ((changed, now), after) in
                     changed.iter_mut().zip(wave.words_mut(*slot)).zip(after)

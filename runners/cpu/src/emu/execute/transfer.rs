@@ -1,9 +1,12 @@
 //! Moves data between registers and memory, once the addresses are known to be good.
 
+use std::array;
+use std::ops::Range;
+
 use crate::emu::instruction::{Element, Transfer};
 use crate::emu::row::{self, Row};
 use crate::emu::wave::{Vgpr, Wave};
-use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes};
+use crate::lanes::{MAX_LANES, first_lane, for_lanes};
 use crate::memory::Store;
 
 /// The lanes of one transfer that go to one piece of memory.
@@ -17,12 +20,30 @@ pub(super) struct Part<'a> {
     pub mask: u64,
 }
 
+/// How a part's lanes lie in memory, with the offset of the first.
+enum Pattern {
+    Same(u64),
+    /// Neighbouring lanes have neighbouring elements, of whole words.
+    Run(u64, Range<usize>),
+    Scattered,
+}
+
 impl Element {
     /// Widens what was loaded to a word.
     #[inline(always)]
     pub(super) fn extend(self, loaded: u32) -> u32 {
         let unused = 32 - 8 * self.bytes.min(4);
         if self.signed { ((loaded << unused) as i32 >> unused) as u32 } else { loaded }
+    }
+
+    /// Puts what the lanes of `mask` have loaded in their part of a register.
+    #[inline(always)]
+    fn place(self, row: &mut Row, mask: u64, loaded: &Row) {
+        if self.bytes >= 4 {
+            return row::blend(row, mask, loaded);
+        }
+        let merged = array::from_fn(|lane| self.field.insert(row[lane], self.extend(loaded[lane])));
+        row::blend(row, mask, &merged);
     }
 }
 
@@ -38,51 +59,29 @@ impl Part<'_> {
         move |lane| base.wrapping_add(offsets[lane].into())
     }
 
-    /// `read` takes a lane, an offset and a size of at most 4.
     #[inline(always)]
-    fn load(
-        &self,
-        rows: &mut [Row],
-        element: Element,
-        mut read: impl FnMut(usize, u64, u32) -> u32,
-    ) {
-        let (offset, field) = (self.offset(), element.field);
-        for (row, skipped) in rows.iter_mut().zip((0..).step_by(4)) {
-            if element.bytes >= 4 {
-                for_lanes(
-                    self.mask,
-                    #[inline(always)]
-                    |lane| row[lane] = read(lane, offset(lane) + skipped, 4),
-                );
-            } else {
-                for lane in lanes(self.mask) {
-                    let value = element.extend(read(lane, offset(lane), element.bytes));
-                    row[lane] = row[lane] & !field.mask() | value << field.offset & field.mask();
-                }
+    fn pattern(&self) -> Pattern {
+        let (first, last) = (first_lane(self.mask), self.mask.ilog2() as usize);
+        let (start, bytes) = (self.offsets[first], self.transfer.bytes());
+        let stride = if self.offsets[last] == start { 0 } else { bytes };
+        let zero = start.wrapping_sub(first as u32 * stride);
+        let is_off = |lane: usize, offset| offset != zero.wrapping_add(lane as u32 * stride);
+        let is_unbroken = self.mask.count_ones() as usize == last + 1 - first;
+        match self.offset()(first) {
+            _ if row::any(self.offsets, self.mask, is_off) => Pattern::Scattered,
+            offset if stride == 0 => Pattern::Same(offset),
+            offset if is_unbroken && bytes >= 4 && start < self.offsets[last] => {
+                Pattern::Run(offset, first..last + 1)
             }
+            _ => Pattern::Scattered,
         }
     }
 
-    /// `write` takes a lane, an offset, a size of at most 4 and the value.
+    /// Where each lane has the word with that index.
     #[inline(always)]
-    fn store(&self, rows: &[Row], element: Element, mut write: impl FnMut(usize, u64, u32, u32)) {
-        let offset = self.offset();
-        for (row, skipped) in rows.iter().zip((0..).step_by(4)) {
-            if element.bytes >= 4 {
-                for_lanes(self.mask, |lane| write(lane, offset(lane) + skipped, 4, row[lane]));
-            } else {
-                for lane in lanes(self.mask) {
-                    write(lane, offset(lane), element.bytes, row[lane] >> element.field.offset);
-                }
-            }
-        }
-    }
-
-    /// Whether it moves whole, aligned words.
-    #[inline(always)]
-    fn is_aligned(&self) -> bool {
-        self.transfer.bytes() >= 4
-            && row::select(self.offsets, self.mask, |offset| offset % 4 != 0) == 0
+    fn offsets_of(&self, word: usize) -> [u64; MAX_LANES] {
+        let base = self.base.wrapping_add(4 * word as u64);
+        self.offsets.map(|offset| base.wrapping_add(offset.into()))
     }
 
     /// Whether no two lanes overlap, for the simple reason that each is beyond the one before.
@@ -97,74 +96,100 @@ impl Part<'_> {
             && row::select(&gaps, later, |gap| gap < self.transfer.bytes()) == 0
     }
 
-    /// Visits each word of each lane, by its offset and its size.
-    #[inline(always)]
-    fn for_words(&self, mut visit: impl FnMut(usize, u64, u32, usize)) {
-        let (offset, bytes) = (self.offset(), self.transfer.bytes());
-        if !self.is_aligned() {
-            for (lane, word) in
-                itertools::iproduct!(lanes(self.mask), 0..bytes.div_ceil(4) as usize)
-            {
-                visit(lane, offset(lane) + 4 * word as u64, bytes.min(4), word);
-            }
-            return;
-        }
-        for word in 0..bytes as usize / 4 {
-            for_lanes(
-                self.mask,
-                #[inline(always)]
-                |lane| visit(lane, (offset(lane) & !3) + 4 * word as u64, 4, word),
-            );
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn is_defined(&self, store: &Store) -> bool {
-        let mut undefined = 0;
-        if store.may_be_undefined() {
-            self.for_words(|_, offset, size, _| undefined |= store.undefined(offset, size));
-        }
-        undefined == 0
-    }
-
-    #[inline(always)]
-    pub(super) fn define(&self, store: &Store) {
-        if store.may_be_undefined() {
-            self.for_words(|_, offset, size, _| store.set_undefined(offset, size, 0));
-        }
-    }
-
     /// Whether memory holds what each lane has stored.
-    #[inline(always)]
     pub(super) fn holds(&self, store: &Store, wave: &Wave) -> bool {
         let Transfer::Store(first, element) = *self.transfer else { return true };
-        let (rows, mut differences) = (&wave.vectors[first.into()..], 0);
-        self.for_words(|lane, offset, size, word| {
-            let stored = rows[word][lane] >> element.field.offset;
-            differences |= (store.read(offset, size) as u32 ^ stored) << (32 - 8 * size);
-        });
-        differences == 0
+        let (size, offset) = (element.bytes.min(4), self.offset());
+        let mut differences = 0;
+        for (row, skipped) in wave.vectors[first.into()..][..element.words()].iter().zip(0..) {
+            for_lanes(self.mask, |lane| {
+                let held = store.read(offset(lane) + 4 * skipped, size) as u32;
+                differences |= held ^ row[lane] >> element.field.offset;
+            });
+        }
+        differences << (32 - 8 * size) == 0
     }
 
+    /// Loads through a copy of all the words from the lowest lane's to the highest's, if they are
+    /// few and all defined. Says whether they are.
     #[inline(always)]
-    pub(super) fn load_from(&self, store: &Store, wave: &mut Wave) {
-        let Transfer::Load(first, element) = *self.transfer else { return };
-        let rows = registers(&mut wave.vectors, first, element);
-        // Saying that whole words are aligned takes the other cases out of the loops.
-        if self.is_aligned() {
-            self.load(rows, element, |_, offset, _| store.read(offset & !3, 4) as u32);
-        } else {
-            self.load(rows, element, |_, offset, size| store.read(offset, size) as u32);
+    fn load_close(&self, store: &Store, rows: &mut [Row], element: Element) -> bool {
+        const MOST_WORDS: usize = 4 * MAX_LANES;
+        let mut offsets = [self.offsets[first_lane(self.mask)]; MAX_LANES];
+        row::blend(&mut offsets, self.mask, self.offsets);
+        let (mut lowest, mut highest, mut bits) = (u32::MAX, 0, 0);
+        for offset in offsets {
+            (lowest, highest, bits) = (lowest.min(offset), highest.max(offset), bits | offset);
+        }
+        let (lowest, size) = (lowest & !3, element.bytes.min(4));
+        let start = self.base.wrapping_add(lowest.into());
+        let len = (highest - lowest) as usize / 4 + rows.len();
+        let is_aligned = bits.is_multiple_of(size) && self.base.is_multiple_of(4);
+        if !is_aligned || len > MOST_WORDS || !store.is_defined(start..start + 4 * len as u64) {
+            return false;
+        }
+        let (mut words, mut loaded) = ([0u32; MOST_WORDS], [0; MAX_LANES]);
+        store.read_run(start, 4, &mut words[..len]);
+        for (skipped, row) in rows.iter_mut().enumerate() {
+            row::fill(&mut loaded, self.mask, |lane| {
+                let word = words[((offsets[lane] - lowest) as usize / 4 + skipped) % MOST_WORDS];
+                word >> (offsets[lane] % 4 * 8) & u32::MAX >> (32 - 8 * size)
+            });
+            element.place(row, self.mask, &loaded);
+        }
+        true
+    }
+
+    /// Loads, and says whether a bit may have been undefined.
+    #[inline(always)]
+    pub(super) fn load_from(&self, store: &Store, wave: &mut Wave) -> bool {
+        let Transfer::Load(first, element) = *self.transfer else { return false };
+        let (rows, size) = (registers(&mut wave.vectors, first, element), element.bytes.min(4));
+        match self.pattern() {
+            Pattern::Same(offset) => {
+                for (row, offset) in rows.iter_mut().zip((offset..).step_by(4)) {
+                    element.place(row, self.mask, &[store.read(offset, size) as u32; _]);
+                }
+                !store.is_defined(offset..offset + u64::from(element.bytes))
+            }
+            Pattern::Run(offset, lanes) if element.bytes == 4 => {
+                let end = offset + 4 * lanes.len() as u64;
+                store.read_run(offset, 4, &mut rows[0][lanes]);
+                !store.is_defined(offset..end)
+            }
+            _ if self.load_close(store, rows, element) => false,
+            _ => {
+                let (mut is_undefined, loaded) = (false, &mut [0; MAX_LANES]);
+                for (word, row) in rows.iter_mut().enumerate() {
+                    is_undefined |= store.gather(self.mask, &self.offsets_of(word), size, loaded);
+                    element.place(row, self.mask, loaded);
+                }
+                is_undefined
+            }
         }
     }
 
+    /// Stores, and makes the bytes defined.
     #[inline(always)]
     pub(super) fn store_to(&self, store: &Store, wave: &Wave) {
         let Transfer::Store(first, element) = *self.transfer else { return };
-        let rows = &wave.vectors[first.into()..];
-        self.for_words(|lane, offset, size, word| {
-            store.write(offset, size, (rows[word][lane] >> element.field.offset).into());
-        });
+        match (self.pattern(), &wave.vectors[first.into()..][..element.words()]) {
+            (Pattern::Run(offset, lanes), [row]) => store.write_run(offset, 4, &row[lanes]),
+            (Pattern::Run(offset, lanes), rows) => {
+                let words = &mut [0; 4 * MAX_LANES][..lanes.len() * rows.len()];
+                for (word, row) in rows.iter().enumerate() {
+                    let elements = words.chunks_exact_mut(rows.len()).zip(&row[lanes.clone()]);
+                    elements.for_each(|(words, from)| words[word] = *from);
+                }
+                store.write_run(offset, 4, words);
+            }
+            (_, rows) => {
+                for (word, row) in rows.iter().enumerate() {
+                    let values = row.map(|value| u64::from(value >> element.field.offset));
+                    store.scatter(self.mask, &self.offsets_of(word), element.bytes.min(4), &values);
+                }
+            }
+        }
     }
 
     /// Leaves atomics alone, which scratch does not have.
@@ -178,18 +203,24 @@ impl Part<'_> {
             (registers(vectors, first, element), matches!(self.transfer, Transfer::Load(..)));
         let offset = self.offsets[first_lane(self.mask)];
         let is_whole_rows = (offset | element.bytes).is_multiple_of(4)
-            && row::select(self.offsets, self.mask, |other| other != offset) == 0;
+            && !row::any(self.offsets, self.mask, |_, other| other != offset);
         if is_whole_rows {
             for (stack, register) in scratch.rows(offset, rows.len()).iter_mut().zip(rows) {
                 let (to, from) = if loads { (register, stack) } else { (stack, register) };
                 row::blend(to, self.mask, from);
             }
-        } else if loads {
-            self.load(rows, element, |lane, offset, size| scratch.read(lane, offset as u32, size));
-        } else {
-            self.store(rows, element, |lane, offset, size, value| {
-                scratch.write(lane, offset as u32, size, value)
-            });
+            return;
+        }
+        let (size, loaded) = (element.bytes.min(4), &mut [0; MAX_LANES]);
+        for (row, skipped) in rows.iter_mut().zip((0..).step_by(4)) {
+            let offset = |lane: usize| self.offsets[lane] + skipped;
+            if loads {
+                for_lanes(self.mask, |lane| loaded[lane] = scratch.read(lane, offset(lane), size));
+                element.place(row, self.mask, loaded);
+            } else {
+                let value = |lane: usize| row[lane] >> element.field.offset;
+                for_lanes(self.mask, |lane| scratch.write(lane, offset(lane), size, value(lane)));
+            }
         }
     }
 }

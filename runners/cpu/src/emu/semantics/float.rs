@@ -11,7 +11,7 @@ use super::table::relations;
 use crate::arith::float::{self, Format, OnNan};
 
 /// The three ways in which minima and maxima treat NaNs, which their names tell apart.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Nans {
     /// `min`, before gfx12: only a signalling NaN wins.
     Signalling,
@@ -24,11 +24,9 @@ enum Nans {
 impl Nans {
     #[inline(always)]
     fn between<F: Format + 'static>(self, a: Real<F>, b: Real<F>) -> OnNan {
-        match self {
-            Self::Signalling if a.is_signalling() || b.is_signalling() => OnNan::Propagate,
-            Self::Propagated => OnNan::Propagate,
-            _ => OnNan::Ignore,
-        }
+        // Without branches, so that a loop over it vectorises.
+        let signals = (self == Self::Signalling) & (a.is_signalling() | b.is_signalling());
+        if signals | (self == Self::Propagated) { OnNan::Propagate } else { OnNan::Ignore }
     }
 }
 
@@ -43,8 +41,12 @@ fn extremum<F: Format + 'static>(operation: &str) -> Option<Formula> {
             .strip_suffix("_num")
             .map_or((operation, Nans::Signalling), |name| (name, Nans::Ignored)),
     };
-    let min = move |a: Real<F>, b: Real<F>| a.min(b, nans.between(a, b));
-    let max = move |a: Real<F>, b: Real<F>| a.max(b, nans.between(a, b));
+    let (min, max) = (
+        #[inline(always)]
+        move |a: Real<F>, b: Real<F>| a.min(b, nans.between(a, b)),
+        #[inline(always)]
+        move |a: Real<F>, b: Real<F>| a.max(b, nans.between(a, b)),
+    );
     Some(match name {
         "min" => formula(min),
         "max" => formula(max),
@@ -63,13 +65,18 @@ fn extremum<F: Format + 'static>(operation: &str) -> Option<Formula> {
     })
 }
 
-fn rounding<F: Format + 'static>(round: fn(f64) -> f64) -> Formula {
+/// Unlike a pointer to one, it is inlined into the loop over the lanes.
+trait Function: Fn(f64) -> f64 + Send + Sync + 'static {}
+
+impl<F: Fn(f64) -> f64 + Send + Sync + 'static> Function for F {}
+
+fn rounding<F: Format + 'static>(round: impl Function) -> Formula {
     formula(move |a: Real<F>| Real::<F>::nearest(round(a.wide())))
 }
 
 /// An instruction that the hardware approximates to about an ulp, and that gives the nearest number
 /// here. At 32 bits these take and give no denormals, whatever the mode.
-fn approximation<F: Format + 'static>(function: fn(f64) -> f64) -> Formula {
+fn approximation<F: Format + 'static>(function: impl Function) -> Formula {
     let flush = |a: Real<F>| if F::WIDTH == 32 { a.flushed() } else { a };
     formula(move |a: Real<F>| flush(Real::nearest(function(flush(a).wide()))))
 }
@@ -116,7 +123,7 @@ pub(super) fn any<F: Format + 'static>(operation: &str) -> Option<Formula> {
         "frexp_mant" => formula(|a: Real<F>| Real::<F>::from_bits(float::frexp::<F>(a.0).0)),
         "rcp" => approximation::<F>(f64::recip),
         "sqrt" => approximation::<F>(f64::sqrt),
-        "rsq" => approximation::<F>(|a| a.sqrt().recip()),
+        "rsq" => approximation::<F>(|a: f64| a.sqrt().recip()),
         "div_scale" => formula(division::scale::<F>),
         "div_fmas" => formula(division::fma_and_rescale::<F>),
         "div_fixup" => formula(division::fix_up::<F>),
@@ -138,7 +145,7 @@ pub(super) fn narrow<F: Format + 'static>(operation: &str) -> Option<Formula> {
         "exp" => approximation::<F>(f64::exp2),
         "log" => approximation::<F>(f64::log2),
         "sin" => approximation::<F>(sine),
-        "cos" => approximation::<F>(|turns| sine(turns % 1.0 + 0.25)),
+        "cos" => approximation::<F>(|turns: f64| sine(turns % 1.0 + 0.25)),
         "mad" => formula(Real::<F>::mad),
         "mul_legacy" => formula(|a: Real<F>, b: Real<F>| {
             Real::<F>::new(if has_zero(a, b) { F::Host::zero() } else { a.host() * b.host() })

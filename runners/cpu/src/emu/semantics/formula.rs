@@ -5,8 +5,8 @@
 
 use std::marker::PhantomData;
 
-use crate::emu::row::{Row, join, vectorised};
-use crate::lanes::MAX_LANES;
+use crate::emu::row::{Row, join};
+use crate::lanes::{MAX_LANES, for_widest_vectors};
 
 /// The most operands that a formula reads.
 pub(in crate::emu) const MAX_SOURCES: usize = 4;
@@ -185,34 +185,32 @@ impl<Sources: Send + Sync, F: Closure<Sources>> Operation for Typed<F, Sources> 
     }
 
     fn each_lane(&self, inputs: &Inputs<'_>, mask: u64, outputs: &mut Outputs) {
-        vectorised(
-            #[inline(always)]
-            || each_lane(&self.0, inputs, mask, outputs),
-        );
+        each_lane(&self.0, inputs, mask, outputs);
     }
 }
 
-#[inline(always)]
-fn each_lane<Sources, F: Closure<Sources>>(
-    closure: &F,
-    inputs: &Inputs<'_>,
-    mask: u64,
-    outputs: &mut Outputs,
-) {
-    // Whole groups of eight leave the vectorised loop no remainder.
-    let first = mask.trailing_zeros() as usize & !7;
-    let end = MAX_LANES - (mask.leading_zeros() as usize & !7);
-    for lane in first..end {
-        let read = |[low, high]: [&Row; 2]| join(low[lane], high[lane]);
-        let (value, flag) = closure.call(|position| read(inputs[position])).split();
-        if let Some(result) = F::Outcome::VALUE {
-            outputs.words[0][lane] = value as u32;
-            if result.bits > 32 {
-                outputs.words[1][lane] = (value >> 32) as u32;
+for_widest_vectors! {
+    fn each_lane<Sources, F: Closure<Sources>>(
+        closure: &F,
+        inputs: &Inputs<'_>,
+        mask: u64,
+        outputs: &mut Outputs,
+    ) {
+        // Whole groups of sixteen leave the vectorised loop no remainder.
+        let first = mask.trailing_zeros() as usize & !15;
+        let end = MAX_LANES - (mask.leading_zeros() as usize & !15);
+        for lane in first..end {
+            let read = |[low, high]: [&Row; 2]| join(low[lane], high[lane]);
+            let (value, flag) = closure.call(|position| read(inputs[position])).split();
+            if let Some(result) = F::Outcome::VALUE {
+                outputs.words[0][lane] = value as u32;
+                if result.bits > 32 {
+                    outputs.words[1][lane] = (value >> 32) as u32;
+                }
             }
-        }
-        if F::Outcome::FLAG {
-            outputs.flags[lane] = flag.into();
+            if F::Outcome::FLAG {
+                outputs.flags[lane] = flag.into();
+            }
         }
     }
 }

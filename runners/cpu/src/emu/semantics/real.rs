@@ -66,7 +66,7 @@ impl<F: Format + 'static> Real<F> {
 
     #[inline(always)]
     pub(super) fn is_signalling(self) -> bool {
-        self.is_nan() && self.0 & Self::QUIET == 0
+        self.is_nan() & (self.0 & Self::QUIET == 0)
     }
 
     #[inline(always)]

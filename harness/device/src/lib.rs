@@ -4,10 +4,12 @@ mod device;
 mod driver;
 mod launch;
 mod options;
+mod program;
 mod runner;
 
 pub use device::{Code, Device, DeviceInfo, DeviceType, Execution, Gpu, Observed, Probe};
 pub use driver::{Driver, Inspect};
 pub use launch::{Argument, Buffer, Launch, Pointer, Start};
 pub use options::{Options, Overlay};
+pub use program::{ProgramRun, ProgramSettings, RunProgram};
 pub use runner::Runner;

@@ -58,7 +58,7 @@ impl Call<'_> {
         operation: &Operation,
         touches: Vec<Touch>,
     ) -> Outcome {
-        if !self.settings.options.check_races {
+        if !self.settings.program.options.check_races {
             return Ok(());
         }
         let Some(Conflict { address, sides }) =
@@ -91,7 +91,7 @@ impl Call<'_> {
     /// The file and the line of a call, if the program has line tables.
     fn source_line(&mut self, return_address: u64) -> Option<String> {
         let (file, address) = self.caller.locate(return_address.wrapping_sub(1)).ok()?;
-        self.settings.toolchain.source_line(&file, address)
+        self.settings.program.toolchain.source_line(&file, address)
     }
 
     /// Says where the program made, and freed, the memory that a finding is about.
@@ -128,11 +128,11 @@ impl Call<'_> {
     pub(crate) fn warn(&mut self, operation: &Operation, what: &str) {
         let is_new = {
             let mut report = lock(self.report);
-            report.warnings.len() < MOST_WARNINGS && report.warned_at.insert(operation.site)
+            report.run.warnings.len() < MOST_WARNINGS && report.warned_at.insert(operation.site)
         };
         if is_new {
             let warning = format!("{} {what}", self.describe(operation));
-            lock(self.report).warnings.push(warning);
+            lock(self.report).run.warnings.push(warning);
         }
     }
 

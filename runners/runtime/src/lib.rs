@@ -13,15 +13,19 @@
 
 mod api;
 mod call;
+mod child;
 mod failure;
 mod fat_binary;
 mod library;
 mod properties;
+mod recording;
 mod server;
 mod state;
 
+pub use child::{interrupt, run_natively, was_interrupted};
 pub use library::write_driver_library;
-pub use server::{Report, Settings, device_names, interrupt, run, wrong_end};
+pub use recording::{RecordedBuffer, RecordedLaunch, Recording};
+pub use server::{Report, Settings, device_names, run};
 
 /// A panic on another thread ends the run anyway, so poisoning is of no interest.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

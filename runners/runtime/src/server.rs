@@ -1,31 +1,28 @@
 //! Starts a program, and answers its processes' calls until it ends.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
-use std::process::{Child, Command, ExitStatus};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
-use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use cpu_devices::{Engine, emu, ptx, sim};
-use device::{Launch, Options};
-use lowering::{Error, Target, Toolchain, Vendor};
+use device::{Launch, ProgramRun, ProgramSettings};
+use lowering::{Error, Target, Vendor};
 use results::{Cause, Finding};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::{Export, exports};
 use crate::call::Call;
+use crate::child::run_natively;
 use crate::failure::{Failure, Interface};
 use crate::library::{Caller, imports, write_libraries};
 use crate::lock;
+use crate::recording::Recording;
 use crate::state::{Process, Thread};
 
-/// The time that a device has, after the deadline, to say where a kernel is stuck.
-const GRACE: Duration = Duration::from_secs(1);
 /// LLVM and the decoders recurse, and expect the stack of a main thread.
 const STACK_BYTES: usize = 64 << 20;
 
@@ -36,24 +33,9 @@ static DEVICES: [(&str, &Engine, Option<Vendor>); 3] = [
     ("sim", &sim::ENGINE, None),
 ];
 
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
 /// The devices that can run programs.
 pub fn device_names() -> impl Iterator<Item = &'static str> {
     DEVICES.into_iter().map(|(name, ..)| name)
-}
-
-/// Ends the program that is running. It is meant for a signal handler.
-pub fn interrupt() {
-    IS_INTERRUPTED.store(true, Ordering::SeqCst);
-}
-
-/// The finding for a program that should not have ended as it did.
-pub fn wrong_end(status: ExitStatus) -> Finding {
-    match status.code() {
-        Some(code) => Cause::Mismatch.because(format!("the program exited with {code}")),
-        None => Cause::Crash.because(format!("the program died ({status})")),
-    }
 }
 
 /// How to run a program.
@@ -61,12 +43,10 @@ pub fn wrong_end(status: ExitStatus) -> Finding {
 pub struct Settings {
     /// The name of a CPU device. Without one, the device that runs the back end's output.
     pub device: Option<String>,
-    /// The GPU. Without one, that of the program's first device code.
-    pub target: Option<Target>,
-    /// The deadline is for the whole program. Without race checks, unset memory passes too.
-    pub options: Options,
-    /// It compiles the library, and finds the program's source lines.
-    pub toolchain: Toolchain,
+    /// Whether to make a [`Recording`].
+    pub records: bool,
+    /// What a GPU would be told too.
+    pub program: ProgramSettings,
 }
 
 impl Settings {
@@ -85,30 +65,21 @@ impl Settings {
 /// What happened in a run.
 #[derive(Default)]
 pub struct Report {
-    /// How the program ended. `None` if it was killed at the deadline.
-    pub status: Option<ExitStatus>,
-    /// Whether [`interrupt`] was called.
-    pub was_interrupted: bool,
-    /// A finding stops its process, so there are several only if the program has several.
-    pub findings: Vec<Finding>,
-    /// Calls that were refused or are suspect, which may explain a failure.
-    pub warnings: Vec<String>,
+    /// The verdict.
+    pub run: ProgramRun,
     /// Whether any process called the runtime.
     pub has_called: bool,
     /// The device and the target of the first launch.
     pub ran_on: Option<(&'static str, Target)>,
-    /// How many launches were made.
-    pub launches: u64,
-    /// The most dynamic LDS that each launched kernel had, by its symbol.
-    pub dynamic_lds: BTreeMap<String, u32>,
+    /// Empty unless it was asked for.
+    pub recording: Recording,
     pub(crate) warned_at: FxHashSet<u64>,
 }
 
 impl Report {
     pub(crate) fn note_launch(&mut self, device: &'static str, target: Target, launch: &Launch) {
         self.ran_on.get_or_insert((device, target));
-        self.launches += 1;
-        let most = self.dynamic_lds.entry(launch.kernel.clone()).or_default();
+        let most = self.run.dynamic_lds.entry(launch.kernel.clone()).or_default();
         *most = launch.dynamic_lds.max(*most);
     }
 }
@@ -126,7 +97,7 @@ struct Server {
 }
 
 /// Runs a command with wavecheck's libraries in place of the vendors'.
-pub fn run(command: &mut Command, settings: Settings) -> Result<Report, Error> {
+pub fn run(mut command: Command, settings: Settings) -> Result<Report, Error> {
     let unusable = |why: io::Error| {
         Error::Toolchain(format!(
             "cannot use the temporary folder {}: {why}",
@@ -136,48 +107,33 @@ pub fn run(command: &mut Command, settings: Settings) -> Result<Report, Error> {
     let folder = tempfile::Builder::new().prefix("wavecheck-").tempdir().map_err(unusable)?;
     let program = which::which(command.get_program()).ok();
     let exports = exports(program.map(|path| imports(&path)).unwrap_or_default());
-    write_libraries(folder.path(), &exports, &settings.toolchain)?;
+    write_libraries(folder.path(), &exports, &settings.program.toolchain)?;
     // A socket's path must be short, and that of the folder may not be.
     let opened = File::open(folder.path()).map_err(unusable)?;
     let socket = format!("/proc/self/fd/{}/socket", opened.as_raw_fd());
     let listener = UnixListener::bind(&socket).map_err(unusable)?;
 
-    let deadline = settings.options.deadline;
-    let mut child = spawn(command, folder.path())?;
-    let (report, processes, has_ended) = Default::default();
+    let others = env::var_os("LD_LIBRARY_PATH").filter(|others| !others.is_empty());
+    let folders =
+        [folder.path().to_owned()].into_iter().chain(others.iter().flat_map(env::split_paths));
+    let search = env::join_paths(folders).map_err(|why| unusable(io::Error::other(why)))?;
+    command.env("LD_LIBRARY_PATH", search).env("WAVECHECK_RUNTIME", folder.path());
+
+    let (deadline, (report, processes, has_ended)) =
+        (settings.program.options.deadline, Default::default());
     let server = Arc::new(Server { settings, exports, report, processes, has_ended });
     let accepting = Arc::clone(&server);
     thread::spawn(move || accepting.accept(&listener));
-    let status = wait(&mut child, deadline);
+    let ended = run_natively(command, deadline);
     server.has_ended.store(true, Ordering::SeqCst);
     // This wakes the listener. A thread that is still in a launch ends with it, or at the deadline.
     _ = UnixStream::connect(socket);
-    let status =
-        status.map_err(|why| Error::Crashed(format!("cannot wait for the program: {why}")))?;
-    let was_interrupted = IS_INTERRUPTED.load(Ordering::SeqCst);
-    Ok(Report { status, was_interrupted, ..std::mem::take(&mut lock(&server.report)) })
-}
-
-fn spawn(command: &mut Command, libraries: &Path) -> Result<Child, Error> {
-    let others = env::var_os("LD_LIBRARY_PATH").filter(|others| !others.is_empty());
-    let folders =
-        [libraries.to_owned()].into_iter().chain(others.iter().flat_map(env::split_paths));
-    let path = env::join_paths(folders)
-        .map_err(|why| Error::Toolchain(format!("{}: {why}", libraries.display())))?;
-    command.env("LD_LIBRARY_PATH", path).env("WAVECHECK_RUNTIME", libraries).spawn().map_err(
-        |why| Error::Invalid(format!("cannot run {}: {why}", command.get_program().display())),
-    )
-}
-
-fn wait(child: &mut Child, deadline: Option<Instant>) -> io::Result<Option<ExitStatus>> {
-    let is_late = || deadline.is_some_and(|deadline| deadline.elapsed() > GRACE);
-    while !is_late() && !IS_INTERRUPTED.load(Ordering::SeqCst) {
-        if let Some(status) = child.try_wait()? {
-            return Ok(Some(status));
-        }
-        thread::sleep(Duration::from_millis(5));
+    let (ended, mut report) = (ended?, std::mem::take(&mut *lock(&server.report)));
+    report.run.wait_status = ended.wait_status;
+    if report.run.findings.is_empty() {
+        report.run.findings = ended.findings;
     }
-    child.kill().and_then(|()| child.wait()).map(|_| None)
+    Ok(report)
 }
 
 impl Server {
@@ -237,7 +193,7 @@ impl Server {
                     caller.finish(status as u64)?;
                 }
                 Err(Failure::Finding(finding)) => {
-                    lock(&self.report).findings.push(finding);
+                    lock(&self.report).run.findings.push(finding);
                     // The process stays locked, so that its other threads find nothing more.
                     return caller.stop().and_then(|()| caller.next_word()).map(drop);
                 }

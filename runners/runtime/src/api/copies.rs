@@ -214,7 +214,9 @@ impl Call<'_> {
             let touches = touches.map(|((end, kind), _)| end.touch(kind, extent)).collect();
             self.queue(stream, &self.operation(), touches)?;
         }
-        if sides[1] == Side::Device && sides[0] != Side::Device && self.settings.options.check_races
+        if sides[1] == Side::Device
+            && sides[0] != Side::Device
+            && self.settings.program.options.check_races
         {
             self.require_set(from, extent)?;
         }

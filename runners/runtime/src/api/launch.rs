@@ -13,6 +13,7 @@ use crate::call::Call;
 use crate::failure::{Interface, Outcome, Status, require};
 use crate::lock;
 use crate::properties::{self, COMPUTE_UNITS, MOST_THREADS};
+use crate::recording::RecordedLaunch;
 use crate::state::{Configuration, Function, Mirror, Operation};
 
 /// The least stack that a kernel gets. Frames on the CPU devices need not be as small as a GPU's.
@@ -270,14 +271,42 @@ impl Call<'_> {
 
         let mirrored = self.fill_mirrors()?;
         lock(self.report).note_launch(self.process.device, limits.target, &launch);
+        let recorded = self.start_recording(&function, &launch, &arguments)?;
         let machine = &mut self.process.machine;
-        machine.note_touches(self.process.streams.can_overlap);
+        machine.note_touches(self.process.streams.can_overlap || recorded.is_some());
         let outcome = machine.launch(&kernel, &launch, &mut arguments);
         let (touches, printed) = (machine.take_touches(), machine.take_printed());
+        if let Some(recorded) = recorded {
+            let touches = outcome.is_ok().then_some(&touches[..]);
+            lock(self.report).recording.finish(recorded, touches, machine);
+        }
         self.caller.print(&printed.stdout)?;
         outcome.map_err(|finding| self.blame(&operation, finding))?;
         self.queue(stream, &operation, touches)?;
         self.write_back(mirrored)
+    }
+
+    fn start_recording(
+        &mut self,
+        function: &Function,
+        launch: &Launch,
+        arguments: &[Vec<u8>],
+    ) -> Outcome<Option<RecordedLaunch>> {
+        if !self.settings.records {
+            return Ok(None);
+        }
+        let ((module, code), process) = (self.loaded(function.module)?, &*self.process);
+        let symbols = process.modules.variables_of(function.module).sorted();
+        let variables = symbols.filter_map(|symbol| {
+            Some((symbol.clone(), process.machine.variable(&module, symbol).ok()?))
+        });
+        let new = RecordedLaunch::new(
+            (process.launches, code),
+            (launch, arguments),
+            variables.collect(),
+            &process.machine,
+        );
+        Ok(lock(self.report).recording.start(new, &process.machine))
     }
 
     /// Gives the machine the program's bytes for every mirror, and keeps them to compare with.

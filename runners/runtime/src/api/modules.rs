@@ -297,6 +297,7 @@ fn variable_by_name(
 ) -> Outcome {
     let ((id, _), symbol) = (call.loaded(module)?, call.text(name)?);
     let addresses = call.process.machine.variable(&id, &symbol).or(Err(Status::NotFound))?;
+    call.process.modules.variables.insert(addresses.start, Variable { module, symbol });
     start.set_if_wanted(call, addresses.start)?;
     len.set_if_wanted(call, addresses.end - addresses.start)
 }

@@ -35,7 +35,7 @@ pub(crate) struct Modules {
     pub all: BTreeMap<u64, Module>,
     /// By the address of the host's stub, or by a handle, which is below any address.
     pub functions: FxHashMap<u64, Function>,
-    /// By the address of the host's stand-in for the variable.
+    /// By the address of the host's stand-in for the variable, or by its own if it has none.
     pub variables: FxHashMap<u64, Variable>,
     handles: u64,
 }
@@ -56,6 +56,13 @@ impl Modules {
         self.handles += 1;
         self.functions.insert(self.handles, Function { module, symbol, most_dynamic_lds: None });
         self.handles
+    }
+
+    /// The symbols of those of a module's variables that the program knows of.
+    pub(crate) fn variables_of(&self, handle: u64) -> impl Iterator<Item = &String> {
+        let plain =
+            self.variables.values().filter(move |it| it.module == handle).map(|it| &it.symbol);
+        plain.chain(self.all.get(&handle).into_iter().flat_map(|it| &it.managed).map(|it| &it.0))
     }
 
     pub(crate) fn remove(&mut self, handle: u64) -> Option<Module> {

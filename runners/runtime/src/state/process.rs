@@ -45,13 +45,13 @@ impl Process {
         settings: &Settings,
     ) -> Result<Self, Finding> {
         let (device, engine) = settings.engine(vendor)?;
-        if let Some(target) = settings.target.filter(|target| target.vendor() != vendor) {
+        if let Some(target) = settings.program.target.filter(|target| target.vendor() != vendor) {
             return Err(Cause::Unsupported.because(format!(
                 "the program calls {vendor}'s runtime, and the target is {target}"
             )));
         }
-        let mut machine = Machine::new(engine, settings.options.clone());
-        if !settings.options.check_races {
+        let mut machine = Machine::new(engine, settings.program.options.clone());
+        if !settings.program.options.check_races {
             machine.ignore_undefined();
         }
         Ok(Self {
@@ -62,7 +62,7 @@ impl Process {
             vendor,
             folder: format!("/proc/{id}/cwd").into(),
             device,
-            target: settings.target,
+            target: settings.program.target,
             major_version: library.extension().and_then(|last| last.to_str()?.parse().ok()),
             limits: DEFAULT_LIMITS,
             texts: FxHashMap::default(),

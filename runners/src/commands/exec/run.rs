@@ -1,4 +1,4 @@
-//! `wavecheck exec`
+//! Runs a program, and says what was found.
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use clap::builder::PossibleValuesParser;
-use device::Options;
+use device::{Options, ProgramSettings};
 use gpu_runtime::{Report, Settings};
 use itertools::Itertools;
 use lowering::Target;
@@ -15,6 +15,7 @@ use results::{
     CaseResult, Cause, DeviceRecord, Executed, Finding, RaceCheck, Results, Run, Stage, Status,
 };
 
+use super::record;
 use crate::outcome::{Exit, Outcome, complain};
 use crate::session::{Environment, Session};
 
@@ -36,6 +37,9 @@ pub(crate) struct ExecArguments {
     /// Write the result to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write the launches as a suite, DIR/recorded.yaml, with up to 256 MiB of their data
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -50,49 +54,35 @@ pub(crate) fn exec(
     let (started, clock) = (jiff::Timestamp::now(), Instant::now());
     let (program, json) = (&arguments.command[0], arguments.json.as_deref());
     json.map(results::check_writable).transpose()?;
+    arguments.record.as_deref().map(results::prepare_folder).transpose()?;
     let outputs = results::Outputs::new(json);
     arguments.command.iter().try_for_each(|word| outputs.spare(Path::new(word)))?;
     let session = Session::start(environment)?;
     // The terminal sends Ctrl-C to the program too. Outliving it leaves no temporary files behind.
     ctrlc::set_handler(gpu_runtime::interrupt).map_err(Exit::unusable)?;
+    let options = Options {
+        deadline: timeout.and_then(|timeout| clock.checked_add(timeout)),
+        seed: arguments.seed,
+        threads: session.jobs,
+        check_races: !arguments.no_sanitize,
+        ..Options::default()
+    };
     let settings = Settings {
         device: Some(arguments.device.to_lowercase()).filter(|name| name != "auto"),
-        target: arguments.target,
-        options: Options {
-            deadline: timeout.and_then(|timeout| clock.checked_add(timeout)),
-            seed: arguments.seed,
-            threads: session.jobs,
-            check_races: !arguments.no_sanitize,
-            ..Options::default()
+        records: arguments.record.is_some(),
+        program: ProgramSettings {
+            target: arguments.target,
+            options,
+            toolchain: session.toolchain.clone(),
         },
-        toolchain: session.toolchain.clone(),
     };
-    let mut report =
-        gpu_runtime::run(Command::new(program).args(&arguments.command[1..]), settings)
-            .map_err(Exit::unusable)?;
-    if report.was_interrupted {
+    let mut command = Command::new(program);
+    command.args(&arguments.command[1..]);
+    let report = gpu_runtime::run(command, settings).map_err(Exit::unusable)?;
+    if gpu_runtime::was_interrupted() {
         return Err(Exit::Interrupted);
     }
-    if report.status.is_none() && report.findings.is_empty() {
-        report.findings.push(Cause::Timeout.because("time ran out in the program's host code"));
-    }
-    if !report.has_called {
-        report.warnings.push(
-            "the program never called wavecheck's runtime, so nothing was checked".to_owned(),
-        );
-    }
-    report
-        .warnings
-        .iter()
-        .for_each(|warning| complain(format_args!("wavecheck: warning: {warning}")));
-    report.findings.iter().for_each(|it| complain(format_args!("wavecheck: {}: {it}", it.cause)));
-    if let Some(signal) = report
-        .status
-        .and_then(|status| status.signal().map(|_| status))
-        .filter(|_| report.findings.is_empty())
-    {
-        complain(format_args!("wavecheck: the program died ({signal})"));
-    }
+    tell(&report);
     if let Some(file) = json {
         let case = result(arguments, &report, clock.elapsed());
         let run = Run {
@@ -107,13 +97,29 @@ pub(crate) fn exec(
         let results = Results { format: results::FORMAT, run, cases: vec![case] };
         results::write_atomically(file, results.to_json().as_bytes())?;
     }
+    if let Some(folder) = &arguments.record {
+        record::write(report.recording, folder, &session.toolchain)?;
+    }
     // As a shell does, this gives 128 and the signal for a program that one has ended.
     let status =
-        report.status.and_then(|status| status.code().or(status.signal().map(|it| 128 + it)));
-    match status.filter(|_| report.findings.is_empty()) {
+        report.run.status().and_then(|status| status.code().or(status.signal().map(|it| 128 + it)));
+    match status.filter(|_| report.run.findings.is_empty()) {
         Some(0) => Ok(()),
         Some(code) => Err(Exit::Program(code as u8)),
         None => Err(Exit::Unexpected),
+    }
+}
+
+fn tell(Report { run, has_called, .. }: &Report) {
+    run.warnings.iter().for_each(|warning| complain(format_args!("wavecheck: warning: {warning}")));
+    if !has_called {
+        complain(
+            "wavecheck: warning: the program never called wavecheck's runtime, so nothing was checked",
+        );
+    }
+    let death = run.wrong_end(0).filter(|it| it.cause == Cause::Crash && run.findings.is_empty());
+    for finding in run.findings.iter().chain(&death) {
+        complain(format_args!("wavecheck: {}: {finding}", finding.cause));
     }
 }
 
@@ -124,11 +130,11 @@ fn result(arguments: &ExecArguments, report: &Report, took: Duration) -> CaseRes
         report.ran_on.map_or((&*arguments.device, String::new()), |(device, target)| {
             (device, target.to_string())
         });
-    let failed = report.status.filter(|status| !status.success() && report.findings.is_empty());
-    let findings = report.findings.iter().cloned().chain(failed.map(gpu_runtime::wrong_end));
+    let failed = report.run.wrong_end(0).filter(|_| report.run.findings.is_empty());
+    let findings = report.run.findings.iter().cloned().chain(failed);
     let findings: Vec<Finding> = findings.map(|finding| finding.at(Stage::Execution)).collect();
     let words = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect_vec();
-    let launched = report.launches > 0;
+    let launched = report.ran_on.is_some();
     CaseResult {
         id: format!("exec/{name}[{target}]"),
         suite: "exec".to_owned(),

@@ -1,0 +1,6 @@
+//! `wavecheck exec`
+
+mod record;
+mod run;
+
+pub(crate) use run::{ExecArguments, exec};

@@ -233,6 +233,11 @@ impl Case<'_> {
         &self.variant.source
     }
 
+    /// Whether its own host code makes the launches.
+    pub fn is_a_program(&self) -> bool {
+        self.variant.whole.is_some()
+    }
+
     /// The key that its result will have.
     pub fn key(&self) -> Key<'_> {
         (&self.id, &self.device.name)

@@ -11,6 +11,7 @@ use results::Status;
 use support::Project;
 
 /// The options for every built-in suite. `perf` is sized for a large GPU, so it is a smaller copy.
+/// `programs` is left out, since each target would take seconds to compile its host code.
 fn suites(project: &Project) -> String {
     let perf = kernels::unpack("perf", &project.path("")).unwrap();
     let text = std::fs::read_to_string(&perf).unwrap();
@@ -18,8 +19,8 @@ fn suites(project: &Project) -> String {
     let mut lines =
         text.lines().map(|line| if is_size(line) { "    params: { N: 1024 }" } else { line });
     std::fs::write(&perf, lines.join("\n")).unwrap();
-    let names =
-        kernels::names().map(|name| if name == "perf" { perf.to_str().unwrap() } else { name });
+    let names = kernels::names().filter(|&name| name != "programs");
+    let names = names.map(|name| if name == "perf" { perf.to_str().unwrap() } else { name });
     names.map(|name| format!("--suite {name}")).join(" ")
 }
 

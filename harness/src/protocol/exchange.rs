@@ -49,6 +49,7 @@ impl Request {
     pub fn gpu(&self) -> Option<&DeviceInfo> {
         match &self.0 {
             Task::Job(job) if job.device.gpu.is_some() => Some(&job.device),
+            Task::Start(start) if start.device.gpu.is_some() => Some(&start.device),
             _ => None,
         }
     }

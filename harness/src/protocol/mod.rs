@@ -9,6 +9,6 @@ pub(crate) use exchange::ask;
 pub use exchange::{Loss, Request, Response, Workers, probe, version};
 pub use questions::Form;
 pub(crate) use questions::{
-    Assemble, Built, CheckFormulas, Compile, Compiled, FrontEnd, Input, Job, Print, Purpose,
-    Question, Ran, SaveInputs, Survey, Task, Transcribe, Version,
+    Assemble, Built, CheckFormulas, Compile, Compiled, FrontEnd, Input, Job, Link, Print, Purpose,
+    Question, Ran, SaveInputs, Start, Survey, Task, Transcribe, Version,
 };

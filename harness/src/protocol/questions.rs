@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use device::{DeviceInfo, Observed, Options};
+use device::{DeviceInfo, Observed, Options, ProgramRun};
 use lowering::{
     Artifact, Build, Error, Interface, OptLevel, Overrides, Reach, Source, Target, Tool,
 };
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::code_file::CodeFile;
 use crate::program::{BufferSpec, Program};
+use crate::suite::Run;
 
 pub(crate) trait Question: Into<Task> {
     type Answer: Serialize + DeserializeOwned;
@@ -50,6 +51,8 @@ questions! {
     Transcribe => Result<(), Error>,
     Job => Ran,
     SaveInputs => (),
+    Link => Result<(), Error>,
+    Start => ProgramRun,
 }
 
 /// Finds the devices of the kind that has this name.
@@ -203,4 +206,27 @@ pub(crate) struct SaveInputs {
     pub program: Program,
     pub seed: u64,
     pub folder: PathBuf,
+}
+
+/// Compiles the host code of a whole program, and links it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Link {
+    /// Each with what was built from its device code, if it has any.
+    pub sources: Vec<(Source, Option<CodeFile>)>,
+    pub build: Build,
+    pub toolchain: Arc<Overrides>,
+    pub output: PathBuf,
+}
+
+/// Runs a whole program once, and checks it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Start {
+    pub device: DeviceInfo,
+    pub executable: PathBuf,
+    pub run: Run,
+    pub target: Target,
+    pub options: Options,
+    pub time_limit: Duration,
+    /// A folder for the program and its output, should a check fail.
+    pub keep_in: Option<PathBuf>,
 }

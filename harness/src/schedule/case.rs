@@ -5,17 +5,18 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use lowering::Vendor;
-use results::{CaseResult, Executed, Finding, RaceCheck, Stage, Timing};
+use results::{CaseResult, Cause, Executed, Finding, RaceCheck, Stage, Timing};
 
 use super::inspect::Inspection;
 use super::plan::{Made, Planned, Reference};
 use super::steps::Steps;
 use super::stop::{EarlyEnd, Stopped};
 use super::verdict::{Findings, blank_result, judge, quote_sources};
+use super::whole_program::{self, Executable};
 use super::{resume, sanitize};
 use crate::matrix::Case;
 use crate::protocol::{Built, Purpose, Ran};
-use crate::suite::Sanitize;
+use crate::suite::{Sanitize, WholeProgram};
 
 /// A case on its way, and what has been found so far.
 struct Progress<'a> {
@@ -53,7 +54,7 @@ pub(super) fn run_case(
 impl Progress<'_> {
     fn examine(&mut self) -> Result<(), EarlyEnd> {
         let case @ &Case { variant, device, target, .. } = self.planned.case;
-        let has_launches = !variant.program.steps.is_empty();
+        let has_launches = !variant.program.steps.is_empty() || variant.whole.is_some();
         if has_launches && !device.can_load(target) {
             let model = device.model().map(|model| format!(" ({model})")).unwrap_or_default();
             return Err(EarlyEnd::Skipped(format!(
@@ -62,6 +63,9 @@ impl Progress<'_> {
             )));
         }
         self.result.headers = self.steps.compile(case, &self.planned.ir)?.about.headers.clone();
+        if let Some(program) = &variant.whole {
+            return self.examine_program(program);
+        }
         let built = self.steps.build(self.planned)?;
         self.result.inputs = resume::digest(self.planned, self.steps);
         let mut inspection =
@@ -72,6 +76,61 @@ impl Progress<'_> {
         };
         case.with_facts(|facts| inspection.conclude(facts, &mut self.result, &mut self.findings));
         launched
+    }
+
+    fn examine_program(&mut self, program: &WholeProgram) -> Result<(), EarlyEnd> {
+        let (planned, steps) = (self.planned, self.steps);
+        let parts = planned.sources().map(|it| steps.build(it)).collect::<Result<Vec<_>, _>>()?;
+        let artifact = whole_program::merged(&parts);
+        let mut inspection =
+            Inspection::new(planned.case.variant, &artifact).map_err(EarlyEnd::Failed)?;
+        let ran = inspection.fit_in_lds().map_err(EarlyEnd::Failed).and_then(|()| {
+            self.run_program(&Executable::link(planned, program, &parts, steps)?, &mut inspection)
+        });
+        planned
+            .case
+            .with_facts(|facts| inspection.conclude(facts, &mut self.result, &mut self.findings));
+        ran
+    }
+
+    fn run_program(
+        &mut self,
+        executable: &Executable<'_>,
+        inspection: &mut Inspection<'_>,
+    ) -> Result<(), EarlyEnd> {
+        let (case, steps) = (self.planned.case, self.steps);
+        let is_checked = case.test.sanitize != Sanitize::Nothing;
+        self.result.race_check =
+            Some(if is_checked { RaceCheck::Whole } else { RaceCheck::Disabled });
+        if is_checked && case.device.gpu.is_some() {
+            let emulator = steps.settings.emulators.iter().find(|it| it.can_load(case.target));
+            let emulated = executable.run(
+                emulator.unwrap_or(&steps.settings.reference_device),
+                0,
+                self.keep_in,
+                steps,
+            )?;
+            // The GPU's own output is what counts.
+            let finding = emulated.findings.into_iter().find(|it| it.cause != Cause::Mismatch);
+            finding.map_or(Ok(()), |finding| Err(EarlyEnd::Failed(finding)))?;
+        }
+        (self.result.launched, self.result.executed) = (true, Some(self.executed()));
+        for repeat in 0..steps.settings.repeat {
+            let ran = executable.run(case.device, repeat, self.keep_in, steps)?;
+            inspection.dynamic_lds = ran.dynamic_lds;
+            self.findings.runs.push(ran.findings);
+        }
+        self.require_tested_back_end()
+    }
+
+    fn require_tested_back_end(&self) -> Result<(), EarlyEnd> {
+        let case = self.planned.case;
+        if self.executed() == Executed::Ir && case.tests_a_back_end {
+            let device = &case.device.name;
+            let why = format!("{device} runs IR, so it cannot test another `llc` or its flags");
+            return Err(EarlyEnd::Skipped(why));
+        }
+        Ok(())
     }
 
     fn launch(
@@ -124,12 +183,7 @@ impl Progress<'_> {
         if self.result.race_check == Some(RaceCheck::Unavailable) {
             self.findings.certain.extend(obstacle.cloned());
         }
-        if executed == Executed::Ir && case.tests_a_back_end {
-            let device = &case.device.name;
-            let why = format!("{device} runs IR, so it cannot test another `llc` or its flags");
-            return Err(EarlyEnd::Skipped(why));
-        }
-        Ok(())
+        self.require_tested_back_end()
     }
 
     fn execute(

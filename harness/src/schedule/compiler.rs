@@ -44,7 +44,7 @@ impl<'a> Compiler<'a> {
         timeout: Duration,
         case: &Case<'_>,
     ) -> Result<Self, Error> {
-        Self::start(Asker(workers, timeout), FrontEnd::of(case))
+        Self::start(Asker(workers, timeout), FrontEnd::of(case, case.source()))
     }
 
     fn start(workers: Asker<'a>, front_end: FrontEnd) -> Result<Self, Error> {

@@ -23,14 +23,19 @@ pub(super) struct Inspection<'a> {
     pub kernels: Vec<String>,
     /// What the driver has said of each kernel, once a GPU has loaded it.
     pub driver_lds: BTreeMap<String, u64>,
+    /// The most dynamic LDS that a whole program has launched each kernel with.
+    pub dynamic_lds: BTreeMap<String, u32>,
 }
 
 impl<'a> Inspection<'a> {
     pub(super) fn new(variant: &'a Variant, artifact: &'a Artifact) -> Result<Self, Finding> {
         let misfit = |why| Cause::Compile.because(why).at(Stage::FrontEnd);
+        let needs_no_kernel =
+            variant.whole.is_some() && variant.bounds.is_empty() && variant.code.is_empty();
         match variant.kernels(&artifact.interface) {
-            Ok(kernels) if !kernels.is_empty() => {
-                Ok(Self { variant, artifact, kernels, driver_lds: BTreeMap::new() })
+            Ok(kernels) if !kernels.is_empty() || needs_no_kernel => {
+                let (driver_lds, dynamic_lds) = Default::default();
+                Ok(Self { variant, artifact, kernels, driver_lds, dynamic_lds })
             }
             Ok(_) => Err(misfit("the module has no kernel".to_owned())),
             Err(problem) => Err(misfit(problem.message)),
@@ -129,7 +134,7 @@ impl<'a> Inspection<'a> {
                     |step: &Step| step.block.iter().map(|&side| u64::from(side)).product();
                 let launches =
                     self.launches(kernel).map(|step| fit(threads(step), step.dynamic_lds.into()));
-                Some(launches.min().unwrap_or_else(|| fit(USUAL_THREADS, 0)))
+                Some(launches.min().unwrap_or_else(|| fit(USUAL_THREADS, self.dynamic_bytes(kernel))))
             }
         }
     }
@@ -164,7 +169,8 @@ impl<'a> Inspection<'a> {
     }
 
     fn dynamic_bytes(&self, kernel: &str) -> u64 {
-        self.launches(kernel).map(|step| step.dynamic_lds.into()).max().unwrap_or(0)
+        let own = self.launches(kernel).map(|step| step.dynamic_lds);
+        own.chain(self.dynamic_lds.get(kernel).copied()).max().unwrap_or(0).into()
     }
 
     fn disagreement(&self, kernel: &str) -> Option<Finding> {

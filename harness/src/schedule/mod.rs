@@ -18,6 +18,7 @@ mod steps;
 mod stop;
 mod transcript;
 mod verdict;
+mod whole_program;
 
 pub use compiler::Compiler;
 pub use resume::unchanged;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::ptr;
 use std::sync::Arc;
 
-use lowering::{Build, OptLevel};
+use lowering::{Build, OptLevel, Source};
 use results::Finding;
 use tempfile::TempDir;
 
@@ -42,20 +42,32 @@ pub(super) struct Planned<'a> {
     pub reference: Arc<Shared<SharedIr, Reference>>,
     /// The files that its buffers are read from, and their hash.
     pub data: Arc<Shared<Vec<&'a Path>, blake3::Hash>>,
+    /// For a whole program, its other sources that have device code.
+    others: Vec<Self>,
+    /// For a whole program, the folder that it is linked in.
+    pub linked: Option<Arc<Shared<(), Arc<TempDir>>>>,
+}
+
+impl Planned<'_> {
+    /// One for each source that is built on its own.
+    pub(super) fn sources(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.others)
+    }
 }
 
 pub(super) fn plan<'a>(cases: &'a [Case<'a>]) -> Vec<Planned<'a>> {
     let (mut irs, mut builds, mut references) = (Sharing::new(), Sharing::new(), Sharing::new());
-    let mut data = Sharing::new();
-    let plan = |case: &'a Case<'a>| {
+    let (mut data, mut linked) = (Sharing::new(), Sharing::new());
+    let mut plan_source = |case: &'a Case<'a>, source: &'a Source| {
         let &Case { variant, target, opt, .. } = case;
-        let (source, toolchain) = (&variant.source, &case.toolchain.overrides);
-        let own = FrontEnd::of(case);
+        let toolchain = &case.toolchain.overrides;
+        let own = FrontEnd::of(case, source);
         let code_object = own.code_object;
         let build = Build {
             opt,
             code_object,
-            strip: source.line_tables,
+            // A program has no reference run to give its findings their lines.
+            strip: source.line_tables && !source.is_of_a_program,
             assembly: !variant.code.is_empty(),
             ..Build::new(target, case.lowering.clone().with_plugins_from(&case.suite.folder))
         };
@@ -66,7 +78,7 @@ pub(super) fn plan<'a>(cases: &'a [Case<'a>]) -> Vec<Planned<'a>> {
                 opt,
                 code_object,
                 is_reference,
-                ..FrontEnd::of(case)
+                ..FrontEnd::of(case, source)
             })
         };
         // A toolchain's folder can bring its own SDK, and its flags do not reach the reference run.
@@ -78,16 +90,28 @@ pub(super) fn plan<'a>(cases: &'a [Case<'a>]) -> Vec<Planned<'a>> {
             built: builds.of((source, toolchain, build.clone()), || build),
             reference: references.of(reference, unoptimised),
             data: data.of(files.clone(), || files),
+            others: Vec::new(),
+            linked: None,
         }
+    };
+    let plan = |case: &'a Case<'a>| {
+        let mut planned = plan_source(case, &case.variant.source);
+        if let Some(whole) = &case.variant.whole {
+            let (with_device_code, plain) = whole.others(case.target.vendor());
+            planned.others = with_device_code.into_iter().map(|it| plan_source(case, it)).collect();
+            let builds: Vec<_> = planned.sources().map(|it| Arc::as_ptr(&it.built)).collect();
+            planned.linked = Some(linked.of((builds, plain), || ()));
+        }
+        planned
     };
     cases.iter().map(plan).collect()
 }
 
 impl FrontEnd {
-    /// The run of the front end that `case` starts with.
-    pub(super) fn of(case: &Case<'_>) -> Self {
+    /// The run of the front end that one of `case`'s sources starts with.
+    pub(super) fn of(case: &Case<'_>, source: &Source) -> Self {
         Self {
-            source: case.variant.source.clone(),
+            source: source.clone(),
             target: case.target,
             opt: case.opt,
             code_object: case.device.gpu.as_ref().and_then(|gpu| gpu.code_object),

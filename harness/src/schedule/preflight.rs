@@ -35,7 +35,14 @@ pub(super) fn check(planned: &[Planned<'_>], steps: &Steps<'_>) -> Result<(), St
     first_error(distinct, |(case, buffer, _)| check_formulas(case, buffer, steps))?;
 
     let groups = planned.iter().unique_by(|each| Arc::as_ptr(&each.reference)).collect_vec();
-    first_error(groups, |Planned { case, reference, .. }| {
+    first_error(groups, |planned @ Planned { case, reference, .. }| {
+        if case.variant.whole.is_some() {
+            return planned.sources().try_for_each(|Planned { ir, .. }| {
+                let read =
+                    steps.compile(case, ir).into_iter().flat_map(|it| it.about.files.clone());
+                read.into_iter().try_for_each(|file| spare(&ir.input.source.folder().join(file)))
+            });
+        }
         let compiled = match steps.compile(case, &reference.input) {
             Ok(compiled) => compiled,
             Err(EarlyEnd::RunStopped(stopped)) => return Err(stopped),

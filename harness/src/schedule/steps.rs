@@ -18,7 +18,7 @@ use crate::protocol::{
 };
 
 /// The time that a CPU device has, after its deadline, to say where the kernel is stuck.
-const GRACE: Duration = Duration::from_secs(2);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Steps<'a> {
     pub settings: &'a Settings,
@@ -87,6 +87,14 @@ impl<'a> Steps<'a> {
         Ok(self.ask(planned.case, question, "the compiler")??.0)
     }
 
+    /// Those of a run with every check on.
+    pub(super) fn options(&self) -> Options {
+        let &Settings { jobs, seed, .. } = self.settings;
+        // The last cases of a run, or its only one, may spread over the cores that are left idle.
+        let threads = (jobs / self.unfinished.load(Ordering::Relaxed).max(1)).max(1);
+        Options { seed, threads, ..Options::default() }
+    }
+
     /// A job that runs the case's launches with every check on, and then drops the buffers.
     pub(super) fn job(
         &self,
@@ -95,16 +103,13 @@ impl<'a> Steps<'a> {
         code: &CodeFile,
         interface: &Interface,
     ) -> Job {
-        let &Settings { jobs, seed, .. } = self.settings;
-        // The last cases of a run, or its only one, may spread over the cores that are left idle.
-        let threads = (jobs / self.unfinished.load(Ordering::Relaxed).max(1)).max(1);
         Job {
             device: device.clone(),
             code: code.clone(),
             interface: interface.clone(),
             program: case.variant.program.clone(),
-            seed,
-            options: Options { seed, threads, ..Options::default() },
+            seed: self.settings.seed,
+            options: self.options(),
             time_limit: self.time_limit(case),
             purpose: Purpose::Sanitize,
         }

@@ -57,10 +57,12 @@ maps! {
         pub exclude: Entries<When>,
     }
 
-    /// A source file, what to launch from it, and what to check.
+    /// A source file and what to launch from it, or a whole program, and what to check.
     pub struct Test {
         pub name: Text,
+        #[serde(default, skip_serializing_if = "is_left_out")]
         pub source: Many,
+        pub program: Option<Many>,
         #[serde(default, skip_serializing_if = "Matrix::is_empty")]
         pub matrix: Matrix,
         pub params: IndexMap<String, Many>,
@@ -74,12 +76,23 @@ maps! {
         pub buffers: IndexMap<String, At<Item>>,
         pub globals: IndexMap<String, At<Item>>,
         pub steps: Entries<Step>,
+        pub arguments: Option<Many>,
+        pub files: Option<Many>,
+        pub stdout: Option<At<Output>>,
+        pub exit: Option<Text>,
         pub lds: Entries<LdsRule>,
         pub resources: Option<At<Resources>>,
         pub code: Entries<CodeRule>,
         pub xfail: Entries<Xfail>,
         pub sanitize: Option<Text>,
         pub timeout: Option<Text>,
+    }
+
+    /// What a program must print.
+    pub struct Output {
+        pub contains: Option<Many>,
+        pub lacks: Option<Many>,
+        pub file: Option<Text>,
     }
 
     /// The size of a launch.
@@ -162,6 +175,10 @@ maps! {
         pub message: Option<String>,
         pub reason: Option<String>,
     }
+}
+
+pub(crate) fn is_left_out(source: &Many) -> bool {
+    matches!(source.value, Shape::Null)
 }
 
 impl Matrix {

@@ -13,8 +13,9 @@ mod shapes;
 mod write;
 
 pub use build::{list, one, text};
+pub(crate) use keys::is_left_out;
 pub use keys::{
-    CodeRule, Item, Launch, LdsRule, Matrix, Origin, Resources, Step, SuiteSpec, Test, Tolerance,
+    CodeRule, Item, Launch, LdsRule, Matrix, Origin, Output, Resources, Step, SuiteSpec, Test, Tolerance,
     Toolchain, When, Xfail,
 };
 pub(crate) use read::parse;

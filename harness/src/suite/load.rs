@@ -94,7 +94,11 @@ impl Suite {
     /// The sources and the data files that the tests name.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let variants = self.tests.iter().flat_map(|test| &test.variants);
-        variants.flat_map(|it| it.program.files().into_iter().chain(it.source.paths())).unique()
+        let of_programs = variants.clone().flat_map(|it| &it.whole).flat_map(|it| it.files());
+        variants
+            .flat_map(|it| it.program.files().into_iter().chain(it.source.paths()))
+            .chain(of_programs)
+            .unique()
     }
 
     pub(crate) fn mistake(&self, problem: Problem) -> Mistake {

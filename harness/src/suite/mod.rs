@@ -13,6 +13,7 @@ mod test;
 mod toolchains;
 mod variant;
 mod when;
+mod whole_program;
 
 pub use axes::{Axes, TargetChoice};
 pub use context::Usage;
@@ -23,3 +24,4 @@ pub(crate) use test::{Sanitize, Test};
 pub(crate) use toolchains::NamedToolchain;
 pub(crate) use variant::Variant;
 pub(crate) use when::Facts;
+pub(crate) use whole_program::{Run, WholeProgram};

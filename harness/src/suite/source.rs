@@ -16,9 +16,8 @@ pub(super) fn read(
     scope: &Scope,
     context: &Context<'_>,
 ) -> Result<Source, Problem> {
-    let Context { folder, file: suite, .. } = context;
     let names = test.source.items()?;
-    let files = names.iter().map(|name| existing(name, scope, folder));
+    let files = names.iter().map(|name| existing(name, scope, context.folder));
     let (paths, languages): (Vec<_>, Vec<_>) = files.try_collect()?;
     if let Some(name) =
         zip(&names, &languages).find(|(_, it)| it.is_machine_code() && names.len() > 1)
@@ -27,7 +26,7 @@ pub(super) fn read(
     }
     let mut paths = paths.into_iter().unique();
     let path = paths.next().unwrap_or_default();
-    let mut source = Source { linked: paths.collect(), ..Source::new(path) };
+    let source = Source { linked: paths.collect(), ..Source::new(path) };
     if !languages.contains(&Language::Cpp) {
         let options = [&test.include, &test.flags].into_iter().flatten().map(|given| given.span);
         return match test.defines.values().map(|define| define.span).chain(options).next() {
@@ -37,6 +36,25 @@ pub(super) fn read(
             None => Ok(source),
         };
     }
+    with_options(source, test, scope, context)
+}
+
+/// Names the files beside it that may be meant.
+pub(super) fn missing(name: &Text, path: &Path) -> Problem {
+    let beside = Source::new(path).folder().read_dir().into_iter().flatten().flatten();
+    let names = beside.map(|entry| entry.file_name().to_string_lossy().into_owned());
+    let names = names.filter(|other| Language::of(other).is_some() == Language::of(path).is_some());
+    let advice = lowering::names::suggest(&Source::new(path).file_name(), names.sorted());
+    name.span.problem(format!("there is no file {}", path.display())).advise(advice)
+}
+
+/// Adds the macros, the folders and the flags of the test and of its suite.
+pub(super) fn with_options(
+    mut source: Source,
+    test: &spec::Test,
+    scope: &Scope,
+    Context { folder, file: suite, .. }: &Context<'_>,
+) -> Result<Source, Problem> {
     let inherited = suite.defines.iter().filter(|(name, _)| !test.defines.contains_key(*name));
     for (name, value) in inherited.chain(&test.defines) {
         source.defines.push((name.clone(), scope.define(value)?));
@@ -62,9 +80,5 @@ fn existing(name: &Text, scope: &Scope, folder: &Path) -> Result<(PathBuf, Langu
     if source.path.is_file() {
         return Ok((source.path, language));
     }
-    let beside = source.folder().read_dir().into_iter().flatten().flatten();
-    let names = beside.map(|entry| entry.file_name().to_string_lossy().into_owned());
-    let names = names.filter(|other| Language::of(other).is_some()).sorted();
-    let advice = lowering::names::suggest(&source.file_name(), names);
-    Err(name.span.problem(format!("there is no file {}", source.path.display())).advise(advice))
+    Err(missing(name, &source.path))
 }

@@ -96,7 +96,7 @@ impl Test {
         };
         let has_rules = given_bounds(given).next().is_some()
             || !(given.code.is_empty() && given.xfail.is_empty());
-        if !has_rules && !test.variants.iter().all(expects) {
+        if !has_rules && given.program.is_none() && !test.variants.iter().all(expects) {
             return Err(test
                 .span
                 .problem("this test checks nothing")

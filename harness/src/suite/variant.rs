@@ -11,6 +11,7 @@ use super::context::Context;
 use super::rules::{CodeRule, LdsRule, given_bounds};
 use super::scope::{RANGE_ADVICE, Scope};
 use super::when::When;
+use super::whole_program::{self, WholeProgram};
 use super::{source, steps};
 use crate::mistake::{Problem, Span};
 use crate::program::Program;
@@ -22,6 +23,8 @@ pub(crate) struct Variant {
     pub source: Source,
     /// What is launched, which may be nothing.
     pub program: Program,
+    /// The rest of a test whose own host code makes the launches.
+    pub whole: Option<WholeProgram>,
     /// The kernel of a test that launches nothing, if it names one.
     kernel: Option<(String, Span)>,
     pub bounds: Vec<LdsRule>,
@@ -30,6 +33,7 @@ pub(crate) struct Variant {
 
 impl Variant {
     pub(super) fn all_of(test: &spec::Test, context: &Context<'_>) -> Result<Vec<Self>, Problem> {
+        whole_program::check_keys(test)?;
         let scopes = Scope::default().expand(&test.params, Scope::param_values)?;
         if let Some((_, listed)) = test.params.last().filter(|_| scopes.is_empty()) {
             return Err(listed.span.problem("the params have no values").advise(RANGE_ADVICE));
@@ -43,8 +47,14 @@ impl Variant {
             let kernel = test.kernel.as_ref().filter(|_| test.steps.is_empty());
             let (bounds, code) =
                 (zip(given_bounds(test), &bound_whens), zip(&test.code.0, &code_whens));
+            let (source, whole) = match &test.program {
+                Some(names) => WholeProgram::read(names, test, &scope, context)
+                    .map(|(source, whole)| (source, Some(whole)))?,
+                None => (source::read(test, &scope, context)?, None),
+            };
             let mut variant = Self {
-                source: source::read(test, &scope, context)?,
+                source,
+                whole,
                 program: steps::program(test, &scope, context.folder, &mut reached)?,
                 kernel: kernel.map(|name| Ok((scope.substitute(name)?, name.span))).transpose()?,
                 bounds: bounds
@@ -53,7 +63,9 @@ impl Variant {
                 code: code.map(|(rule, when)| CodeRule::read(rule, when, &scope)).try_collect()?,
                 params: scope.params,
             };
-            variant.source.instances = variant.template_instances();
+            if variant.whole.is_none() {
+                variant.source.instances = variant.template_instances();
+            }
             if variant.is_machine_code() && variant.program.expects_reference() {
                 let why = "`expect: reference` needs IR to run, and this is machine code";
                 return Err(test

@@ -12,11 +12,15 @@ use crate::protocol::{Job, Purpose, Ran, SaveInputs};
 /// Keeps `Instant` arithmetic in range, whatever the timeout.
 const LONGEST_LIMIT: Duration = Duration::from_secs(365 * 24 * 3600);
 
+pub(super) fn deadline(time_limit: Duration) -> Option<Instant> {
+    Some(Instant::now() + time_limit.min(LONGEST_LIMIT))
+}
+
 /// What a worker keeps from one job to the next.
 pub(super) struct Executor {
     types: &'static [DeviceType],
     /// The GPU that this worker launches on, whichever of its model a job names.
-    gpu: Option<DeviceInfo>,
+    pub gpu: Option<DeviceInfo>,
     open: HashMap<String, Box<dyn Device>>,
     recent: Recent,
 }
@@ -32,7 +36,7 @@ impl Executor {
     }
 
     pub(super) fn run(&mut self, job: &Job) -> Result<Ran, String> {
-        let deadline = Some(Instant::now() + job.time_limit.min(LONGEST_LIMIT));
+        let deadline = deadline(job.time_limit);
         let bound = job.program.bind(&job.interface).map_err(|problem| problem.message)?;
         let (kind, code) = (self.kind(&job.device.name)?, job.code.read()?);
         let mut contents = Buffers::of(&job.program, job.seed, &mut self.recent);

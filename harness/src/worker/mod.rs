@@ -5,5 +5,6 @@ mod compile;
 mod execute;
 mod recent;
 mod server;
+mod whole_program;
 
 pub use server::Server;

@@ -1,11 +1,12 @@
 //! Answering the scheduler's questions.
 
-use device::{DeviceInfo, DeviceType};
+use device::{DeviceInfo, DeviceType, RunProgram};
 use lowering::Toolchain;
 use results::Cause;
 
 use super::compile::Compilers;
 use super::execute::Executor;
+use super::whole_program;
 use crate::cache::{Cache, Reuse};
 use crate::protocol::{CheckFormulas, Request, Response, Task, Version};
 
@@ -13,6 +14,7 @@ use crate::protocol::{CheckFormulas, Request, Response, Task, Version};
 pub struct Server {
     compilers: Compilers,
     executor: Executor,
+    run_program: RunProgram,
 }
 
 impl Server {
@@ -21,14 +23,15 @@ impl Server {
         toolchain: Toolchain,
         cache: Cache,
         types: &'static [DeviceType],
+        run_program: RunProgram,
         gpu: Option<DeviceInfo>,
     ) -> Self {
         let compilers = Compilers { toolchain, reuse: Reuse::new(cache) };
-        Self { compilers, executor: Executor::new(types, gpu) }
+        Self { compilers, executor: Executor::new(types, gpu), run_program }
     }
 
     pub fn serve(&mut self, Request(task): &Request) -> Response {
-        let Self { compilers, executor } = self;
+        let Self { compilers, executor, run_program } = self;
         match task {
             Task::FindDevices(it) => {
                 let found = executor.kind(&it.0).and_then(|kind| (kind.find)(&compilers.toolchain));
@@ -45,6 +48,17 @@ impl Server {
             Task::Survey(it) => Response::to(&**it, Ok(compilers.survey(it))),
             Task::Transcribe(it) => Response::to(&**it, Ok(compilers.transcribe(it))),
             Task::SaveInputs(it) => Response::to(&**it, executor.save_inputs(it)),
+            Task::Link(it) => {
+                Response::to(&**it, Ok(whole_program::link(it, &compilers.toolchain)))
+            }
+            Task::Start(it) => {
+                let device = executor.gpu.as_ref().filter(|_| it.device.gpu.is_some());
+                let device = device.unwrap_or(&it.device);
+                Response::to(
+                    &**it,
+                    whole_program::start(it, device, &compilers.toolchain, *run_program),
+                )
+            }
             Task::Job(it) => {
                 let ran = executor.run(it);
                 let mut findings = ran.iter().flat_map(|ran| &ran.findings);

@@ -29,8 +29,11 @@ const AS_LENIENT_AS_NVCC: [&str; 8] = [
     "-Wno-missing-template-arg-list-after-template-kw",
 ];
 
+/// With these, a driver of clang's family compiles the device side alone.
+pub(super) const DEVICE_SIDE: [&str; 3] = ["--offload-device-only", "-fuse-cuid=none", "-c"];
+
 /// Clang stops at 20 errors, so a file may take several rounds.
-const MOST_ROUNDS_OF_REPAIRS: usize = 16;
+pub(super) const MOST_ROUNDS_OF_REPAIRS: usize = 16;
 
 /// One source, for one target.
 #[derive(Clone, Copy)]
@@ -54,11 +57,47 @@ enum Input {
     Nothing,
 }
 
+impl Toolchain {
+    /// Tells a driver of clang's family the language and the GPU.
+    pub(super) fn choose_gpu<'c>(
+        &self,
+        driver: &'c mut Command,
+        target: Target,
+        code_object: Option<u32>,
+    ) -> &'c mut Command {
+        match target.vendor() {
+            Vendor::Amd => driver
+                .args(["-x", "hip", "--no-gpu-bundle-output"])
+                .args(code_object.map(|version| format!("-D__WAVECHECK_CODE_OBJECT={version}")))
+                .args(code_object.map(|version| format!("-mcode-object-version={version}"))),
+            Vendor::Nvidia => driver
+                .args(["-x", "cuda"])
+                .args(AS_LENIENT_AS_NVCC)
+                .args(target.ptx_feature().map(|feature| format!("--cuda-feature={feature}"))),
+        };
+        for feature in self.features(target) {
+            match feature {
+                // The driver has to know, in order to link the right device libraries.
+                "+wavefrontsize64" => driver.arg("-mwavefrontsize64"),
+                _ => driver.args(["-Xclang", "-target-feature", "-Xclang", feature]),
+            };
+        }
+        driver.arg(format!("--offload-arch={target}"))
+    }
+}
+
 impl Compilation<'_> {
     pub(super) fn run(self) -> Result<FrontEndOutput, Error> {
         let flags = &self.toolchain.flags;
         match self.toolchain.driver {
+            Driver::Clang if self.source.is_of_a_program => {
+                self.clang(Headers::Program(&self.toolchain.sdk_for_programs(self.target)?), &[])
+            }
             Driver::Clang => self.with_first_headers_that_fit(),
+            _ if self.source.is_of_a_program => Err(Error::Inapplicable(
+                "only clang builds a test's program; `wavecheck exec` runs what others built"
+                    .to_owned(),
+            )),
             Driver::Nvcc => {
                 self.invoke(Tool::Nvcc, Input::Source, &self.toolchain.scratch()?, |nvcc| {
                     nvcc.args(["-x", "cu", "-ptx", &format!("-arch={}", self.target)]).args(flags)
@@ -129,7 +168,7 @@ impl Compilation<'_> {
                 return Err(error);
             }
         };
-        let libraries = if let Headers::Sdk(sdk) = headers { &sdk.libraries[..] } else { &[] };
+        let libraries = headers.sdk().map_or(&[][..], |sdk| &sdk.libraries);
         let more = precompiled.iter().flat_map(|it| &it.read).chain(libraries).cloned();
         let files = made.files.into_iter().chain(more);
         made.files = files.unique_by(|path| path.as_os_str().to_owned()).collect();
@@ -197,32 +236,7 @@ impl Compilation<'_> {
 
     /// Asks a driver of clang's family for the device side alone.
     fn offload(self, driver: &mut Command) -> &mut Command {
-        let Self { toolchain, target, .. } = self;
-        match target.vendor() {
-            Vendor::Amd => driver
-                .args(["-x", "hip", "--no-gpu-bundle-output"])
-                .args(
-                    self.code_object.map(|version| format!("-D__WAVECHECK_CODE_OBJECT={version}")),
-                )
-                .args(self.code_object.map(|version| format!("-mcode-object-version={version}"))),
-            Vendor::Nvidia => driver
-                .args(["-x", "cuda"])
-                .args(AS_LENIENT_AS_NVCC)
-                .args(target.ptx_feature().map(|feature| format!("--cuda-feature={feature}"))),
-        };
-        for feature in toolchain.features(target) {
-            match feature {
-                // The driver has to know, in order to link the right device libraries.
-                "+wavefrontsize64" => driver.arg("-mwavefrontsize64"),
-                _ => driver.args(["-Xclang", "-target-feature", "-Xclang", feature]),
-            };
-        }
-        driver.args([
-            "--offload-device-only",
-            "-fuse-cuid=none",
-            "-c",
-            &format!("--offload-arch={target}"),
-        ])
+        self.toolchain.choose_gpu(driver, self.target, self.code_object).args(DEVICE_SIDE)
     }
 
     /// Runs a compiler with the arguments that all of them share, after its `own`.

@@ -4,6 +4,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::program::other_vendor;
 use super::sdk::{SdkUse, joined};
 use super::tool::Scratch;
 use crate::{Error, Vendor};
@@ -78,12 +79,18 @@ pub(super) enum Headers<'a> {
         defers: bool,
     },
     Sdk(&'a SdkUse),
+    /// An SDK's, and the other vendor's runtime in its terms.
+    Program(&'a SdkUse),
 }
 
-impl Headers<'_> {
+impl<'a> Headers<'a> {
+    pub(super) fn sdk(self) -> Option<&'a SdkUse> {
+        if let Self::Sdk(sdk) | Self::Program(sdk) = self { Some(sdk) } else { None }
+    }
+
     /// As a result says it.
     pub(super) fn name(self) -> String {
-        if let Self::Sdk(sdk) = self { sdk.name() } else { "prelude".to_owned() }
+        self.sdk().map_or_else(|| "prelude".to_owned(), SdkUse::name)
     }
 
     /// Writes wavecheck's own headers into `scratch`, and returns clang's arguments for the set.
@@ -108,18 +115,22 @@ impl Headers<'_> {
                 words(&format!("-nogpulib -nogpuinc -isystem {BUILT_IN}/first"))
             }
             Self::Sdk(sdk) => sdk.arguments(),
+            Self::Program(sdk) => {
+                other_vendor::write(vendor, scratch, "include/first")?;
+                [words(&format!("-isystem {BUILT_IN}/first")), sdk.arguments()].concat()
+            }
         };
         // What comes before the source, and what it finds if nothing else has that name.
         let (forced, last_resort): (&[Header], &[Header]) = match (self, vendor) {
             (Self::Core, _) => (&[CORE], &[]),
             (Self::Library { .. }, _) => (&LIBRARY, &[OPEN_MP]),
-            (Self::Sdk(_), Vendor::Amd) => (
+            (_, Vendor::Amd) => (
                 &[header!("old_hip.h")],
                 &[OPEN_MP, ("hip/hip_bf16.h", BFLOAT16.1), ("hip/narrow.h", NARROW.1)],
             ),
             // NVIDIA packages the profiler apart, and CUDA 13 has dropped a header that clang
             // includes up to version 20.
-            (Self::Sdk(_), Vendor::Nvidia) => (
+            (_, Vendor::Nvidia) => (
                 &[NVCC_HOST, header!("nvcc.h")],
                 &[OPEN_MP, PROFILER, ("texture_fetch_functions.h", "")],
             ),
@@ -135,7 +146,7 @@ impl Headers<'_> {
         last_resort.iter().try_for_each(|&header| write("last/", header))?;
         arguments.extend(words(&format!("-idirafter {BUILT_IN}/last")));
         arguments.push(joined("-ivfsoverlay", &scratch.write("overlay", OVERLAY.as_bytes())?));
-        if vendor == Vendor::Nvidia && !matches!(self, Self::Sdk(_)) {
+        if vendor == Vendor::Nvidia && self.sdk().is_none() {
             arguments.push("--cuda-path-ignore-env".into());
         }
         Ok(arguments)
@@ -147,7 +158,7 @@ impl Headers<'_> {
         let is_stray = |file: &&PathBuf| {
             let mut roots = ["/usr", "/usr/local"].into_iter().map(Path::new);
             let root = roots.find(|root| file.starts_with(root.join("include/hip")));
-            root.is_some_and(|root| !matches!(self, Self::Sdk(sdk) if sdk.is_in(root)))
+            root.is_some_and(|root| !self.sdk().is_some_and(|sdk| sdk.is_in(root)))
         };
         files.iter().find(is_stray).map_or(Ok(()), |file| {
             let (file, name) = (file.display(), self.name());

@@ -24,6 +24,8 @@ pub struct Source {
     pub instances: Vec<String>,
     /// Whether the built-in prelude stands in for the SDK even where one is installed.
     pub ignore_sdk: bool,
+    /// Whether its host code will be compiled too, so that only the SDK will do.
+    pub is_of_a_program: bool,
     /// Whether the IR should keep the names of local variables and the line of each instruction.
     pub line_tables: bool,
 }

@@ -4,8 +4,11 @@ mod cuda;
 mod emu;
 mod gpu;
 mod hip;
+mod programs;
 mod ptx;
 mod sim;
+
+pub(crate) use programs::run_program;
 
 /// Every kind of device, in the order in which `auto` prefers them.
 pub(crate) static TYPES: &[device::DeviceType] =

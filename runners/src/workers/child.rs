@@ -68,7 +68,7 @@ fn answer_requests() -> io::Result<()> {
         _ = kill_current_process_group(Signal::KILL);
     });
     let server = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        let mut server = Server::new(toolchain, cache, devices::TYPES, gpu);
+        let mut server = Server::new(toolchain, cache, devices::TYPES, devices::run_program, gpu);
         requests.iter().try_for_each(|request| send(&socket, &server.serve(&request)))
     });
     server?.join().map_err(|_| io::Error::other("it has panicked"))?

@@ -11,8 +11,8 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ReadCache};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::toolchain::Toolchain;
 use crate::toolchain::tool::Scratch;
-use crate::toolchain::{Artifact, Toolchain};
 use crate::{Error, Target, Vendor};
 
 const SECTION: &str = ".wavecheck_ir";
@@ -38,8 +38,12 @@ pub fn offload_bundle(target: Target, code_object: &[u8]) -> Vec<u8> {
 
 impl Toolchain {
     /// The machine code in the container that the vendor's runtime takes.
-    pub fn fat_binary(&self, artifact: &Artifact) -> Result<Vec<u8>, Error> {
-        let (target, binary) = (artifact.target, artifact.binary.as_deref());
+    pub fn fat_binary(
+        &self,
+        target: Target,
+        binary: Option<&[u8]>,
+        ptx: Option<&str>,
+    ) -> Result<Vec<u8>, Error> {
         if target.vendor() == Vendor::Amd {
             return Ok(offload_bundle(target, binary.unwrap_or_default()));
         }
@@ -47,9 +51,7 @@ impl Toolchain {
         let mut arguments = vec!["--64".to_owned(), "--create=fatbin".to_owned()];
         // `ptxas` has assembled the PTX of a GPU that it no longer knows for another.
         let cubin = binary.filter(|_| target.capability() >= Some(crate::toolchain::ptxas::OLDEST));
-        for (kind, bytes) in
-            [("elf", cubin), ("ptx", artifact.assembly.as_deref().map(str::as_bytes))]
-        {
+        for (kind, bytes) in [("elf", cubin), ("ptx", ptx.map(str::as_bytes))] {
             if let Some(bytes) = bytes {
                 scratch.write(kind, bytes)?;
                 arguments.push(format!("--image3=kind={kind},sm={number},file={kind}"));

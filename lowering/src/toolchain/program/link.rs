@@ -1,6 +1,6 @@
 //! Linking a program, and finding its source lines again.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::Output;
 
@@ -40,8 +40,12 @@ impl Toolchain {
     }
 
     /// Runs clang in `folder`, as a compiler for the host alone.
-    pub fn run_host_compiler(&self, folder: &Path, arguments: &[&str]) -> Result<(), Error> {
-        self.run(Tool::Clang, |clang| clang.current_dir(folder).args(arguments)).map(drop)
+    pub fn run_host_compiler(
+        &self,
+        folder: &Path,
+        arguments: &[impl AsRef<OsStr>],
+    ) -> Result<Output, Error> {
+        self.run(Tool::Clang, |clang| clang.current_dir(folder).args(arguments))
     }
 
     /// The file and the line of the code at an address of an executable or a library, such as

@@ -8,7 +8,7 @@
 mod compile;
 mod containers;
 mod link;
-mod other_vendor;
+pub(super) mod other_vendor;
 
 pub use compile::Unit;
 pub use containers::{embedded_ir, offload_bundle};

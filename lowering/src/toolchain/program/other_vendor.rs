@@ -1,8 +1,5 @@
 //! The other vendor's runtime header, so that one program can be built for every target.
 
-use std::ffi::OsString;
-
-use crate::toolchain::sdk::joined;
 use crate::toolchain::tool::Scratch;
 use crate::{Error, Vendor};
 
@@ -45,8 +42,9 @@ const DIFFERENT: [[&str; 2]; 15] = [
     ["make_hipPitchedPtr", "make_cudaPitchedPtr"],
 ];
 
-/// What HIP's language has and CUDA's lacks.
+/// What HIP's language has and CUDA's lacks. `cuda_fp16.h` declares shuffles of those names.
 const HIP_ON_CUDA: &str = "#include <cuda_runtime.h>
+#include <cuda_fp16.h>
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_SYMBOL(name) name
 #define HIP_DYNAMIC_SHARED(T, name) extern __shared__ T name[];
@@ -57,8 +55,12 @@ const HIP_ON_CUDA: &str = "#include <cuda_runtime.h>
 #define __shfl_xor(...) __shfl_xor_sync(~0u, __VA_ARGS__)
 ";
 
-/// Writes the other vendor's headers in terms of this one's, and gives clang's arguments for them.
-pub(super) fn arguments(vendor: Vendor, scratch: &Scratch) -> Result<Vec<OsString>, Error> {
+/// Writes the other vendor's headers in terms of this one's, into a folder of `scratch`.
+pub(in crate::toolchain) fn write(
+    vendor: Vendor,
+    scratch: &Scratch,
+    folder: &str,
+) -> Result<(), Error> {
     let same = SAME.split(' ').map(|rest| [format!("hip{rest}"), format!("cuda{rest}")]);
     let pairs = same.chain(DIFFERENT.map(|pair| pair.map(str::to_owned)));
     let (mut text, files, aliases): (String, &[&str], Vec<_>) = match vendor {
@@ -88,8 +90,7 @@ pub(super) fn arguments(vendor: Vendor, scratch: &Scratch) -> Result<Vec<OsStrin
     for [alias, name] in aliases {
         text += &format!("#ifndef {alias}\n#define {alias} {name}\n#endif\n");
     }
-    for file in files {
-        scratch.write(&format!("other-vendor/{file}"), text.as_bytes())?;
-    }
-    Ok(vec![joined("-isystem", &scratch.path().join("other-vendor"))])
+    files
+        .iter()
+        .try_for_each(|file| scratch.write(&format!("{folder}/{file}"), text.as_bytes()).map(drop))
 }

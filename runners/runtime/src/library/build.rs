@@ -76,7 +76,7 @@ fn compile(
         .map_err(unwritable)?;
     let common =
         ["-shared", "-fPIC", "-pthread", "-Wl,-z,nodelete", "forward.c", "-ldl", "-o", DRIVER];
-    toolchain.run_host_compiler(folder, &[flags, &common].concat())
+    toolchain.run_host_compiler(folder, &[flags, &common].concat()).map(drop)
 }
 
 /// Writes the libraries into an empty folder.

@@ -100,12 +100,9 @@ impl Compiler {
                 Input::Host(path, language) => {
                     let language =
                         language.iter().flat_map(|language| ["-x".into(), language.into()]);
-                    let all = common
-                        .iter()
-                        .cloned()
-                        .chain(self.host_arguments(path, &object))
-                        .chain(language);
-                    self.plain(&all.chain([path.into()]).collect::<Vec<_>>())?;
+                    let all: Vec<_> =
+                        self.host_arguments(path, &object).into_iter().chain(language).collect();
+                    pass_on(self.toolchain.plain_code(&self.unit(path), &self.build, &all)?);
                     self.tidy_dependencies(path)?;
                 }
                 Input::Linker(word) => {
@@ -119,7 +116,7 @@ impl Compiler {
     }
 
     fn plain(&self, arguments: &[OsString]) -> Result<(), Error> {
-        self.toolchain.plain_code(Path::new("."), self.build.target, arguments).map(pass_on)
+        self.toolchain.run_host_compiler(Path::new("."), arguments).map(pass_on)
     }
 
     /// The file that the command line names, or else the source's name with that extension.
@@ -156,22 +153,19 @@ impl Compiler {
 
     fn gpu_source(&self, path: &Path, passing: &Path) -> Result<(), Error> {
         let (goal, toolchain) = (self.invocation.goal, &self.toolchain);
-        let unit = Unit {
-            folder: ".".into(),
-            path: path.to_owned(),
-            arguments: self.invocation.common.clone(),
-        };
+        let unit = self.unit(path);
         let artifact = (goal != Goal::Text).then(|| self.device_side(&unit)).transpose()?;
         let (extension, bytes) = match (goal, artifact) {
-            (Goal::FatBinary, Some(artifact)) => ("fatbin", toolchain.fat_binary(&artifact)?),
+            (Goal::FatBinary, Some(artifact)) => ("fatbin", self.fat_binary(&artifact)?),
             (Goal::Assembly, Some(artifact)) => {
                 ("ptx", artifact.assembly.unwrap_or_default().into())
             }
             (Goal::Binary, Some(artifact)) => ("cubin", artifact.binary.unwrap_or_default()),
             (_, artifact) => {
                 let arguments = self.host_arguments(path, passing);
-                let mut said =
-                    toolchain.host_code(&unit, &self.build, artifact.as_ref(), &arguments)?;
+                let fat_binary = artifact.as_ref().map(|it| self.fat_binary(it)).transpose()?;
+                let device = fat_binary.as_deref().zip(artifact.as_ref().map(|it| &it.bitcode[..]));
+                let mut said = toolchain.host_code(&unit, &self.build, device, &arguments)?;
                 if arguments.iter().any(|option| option == "-M" || option == "-MM") {
                     said.stdout =
                         without_passing_files(&String::from_utf8_lossy(&said.stdout)).into();
@@ -181,6 +175,21 @@ impl Compiler {
             }
         };
         results::write_atomically(&self.output(path, extension), &bytes).map_err(unwritable)
+    }
+
+    fn unit(&self, path: &Path) -> Unit {
+        Unit {
+            folder: ".".into(),
+            path: path.to_owned(),
+            arguments: self.invocation.common.clone(),
+        }
+    }
+
+    fn fat_binary(
+        &self,
+        Artifact { target, binary, assembly, .. }: &Artifact,
+    ) -> Result<Vec<u8>, Error> {
+        self.toolchain.fat_binary(*target, binary.as_deref(), assembly.as_deref())
     }
 
     fn device_side(&self, unit: &Unit) -> Result<Artifact, Error> {

@@ -56,6 +56,10 @@ pub(in crate::commands) fn reduce(
         runner.settings.seed = arguments.seed;
         let cases = selection.cases(&suites)?;
         let (case, finding) = first_failure(&runner, &cases)?;
+        if case.is_a_program() {
+            let why = "is a whole program: `wavecheck exec --record` makes tests of its launches";
+            return Err(Exit::unusable(format!("{} {why}", case.id)));
+        }
         let workspace = &Workspace::new(&runner, case)?;
         let (plugin, best) = (clang_plugin(case), (workspace.original.clone(), finding.clone()));
         let mut reduction = Reduction { workspace, output, finding: &finding, plugin, best };

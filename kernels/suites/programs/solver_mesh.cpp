@@ -1,0 +1,1 @@
+void heat_the_middle(int* row, int len) { row[len / 2] = 1; }

@@ -114,6 +114,19 @@ fn what_cannot_run_says_why() {
 }
 
 #[test]
+fn cuda_tells_a_program_of_a_failed_assertion() {
+    let source = r#"#include <assert.h>
+#include <stdio.h>
+__global__ void check(int n) { assert(n > 1); }
+int main() { check<<<1, 1>>>(0); puts(cudaGetErrorName(cudaDeviceSynchronize())); }"#;
+    let project = Project::new(&[("main.cu", source)]);
+    project.run("cc --target sm_90 main.cu").expect(0, &[]);
+    project
+        .run("exec ./a.out")
+        .expect(1, &["cudaErrorAssert", "fault: launch 1 of `check`", "`n > 1`"]);
+}
+
+#[test]
 fn binaries_from_the_vendors_compilers_run() {
     let (project, toolchain) = (Project::new(&[("main.cu", PROGRAM)]), Toolchain::find(None));
     let (nvcc, hipcc) = (toolchain.path(Tool::Nvcc).unwrap(), toolchain.path(Tool::Hipcc).unwrap());

@@ -17,6 +17,11 @@ tests:
     matrix: &once { lowering: full }
     stdout: { contains: PASS }
 
+  - name: grid
+    program: grid.hip
+    matrix: *once
+    stdout: { contains: reversed by all, lacks: FAIL }
+
   - name: streams
     program: streams.hip
     matrix: *once
@@ -24,7 +29,7 @@ tests:
     arguments: ORDER
     stdout: { contains: the sum is 690880 }
     xfail:
-      - { when: { ORDER: unordered }, cause: race, message: "`square` (streams.hip:33) writes it", reason: planted }
+      - { when: { ORDER: unordered }, cause: race, message: "`square` (streams.hip:33) in stream 1 writes it", reason: planted }
 
   - name: faults
     program: faults.hip

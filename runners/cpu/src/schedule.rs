@@ -30,6 +30,8 @@ pub(crate) struct Geometry {
     pub workgroups: u64,
     /// The workgroups in the middle of the grid that do not.
     pub skipped: u64,
+    /// In a cooperative launch, the address of the memory through which they synchronise. Else 0.
+    pub workspace: u64,
 }
 
 impl Geometry {
@@ -53,7 +55,14 @@ impl Geometry {
             Cause::Fault.because(format!("a grid of {grid:?} cannot be launched"))
         })?;
         let workgroups = sample_above.map_or(total, |limit| (limit / threads).max(2).min(total));
-        Ok(Self { grid, block, threads: threads as u32, workgroups, skipped: total - workgroups })
+        Ok(Self {
+            grid,
+            block,
+            threads: threads as u32,
+            workgroups,
+            skipped: total - workgroups,
+            workspace: 0,
+        })
     }
 
     /// The position of a workgroup in the grid.

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use cpu_devices::Touch;
 use itertools::Itertools;
-use results::{Cause, Finding};
+use results::{Cause, Finding, Place};
 
 use crate::failure::{Failure, Interface, Outcome, Status};
 use crate::library::Caller;
@@ -78,8 +78,10 @@ impl Call<'_> {
 
     fn describe_side(&mut self, work: &Work, address: u64) -> String {
         let (operation, stream) = (self.describe(&work.operation), Streams::name(work.stream));
-        let places = work.places_at(address).map(|place| format!(" {place}")).unique().join(" or");
-        format!("{operation} {} it{places} in {stream}", work.kind.verb())
+        let brief = |place: &Place| Place { instruction: None, ..place.clone() };
+        let places =
+            work.places_at(address).map(|it| format!(" {}", brief(it))).unique().join(" or");
+        format!("{operation} in {stream} {} it{places}", work.kind.verb())
     }
 
     /// Such as "hipMemcpy (main.hip:12)".

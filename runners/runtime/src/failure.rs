@@ -62,6 +62,7 @@ pub(crate) enum Status {
     InvalidHandle = 400,
     NotFound = 500,
     LaunchOutOfResources = 701,
+    Assert = 710,
     AlreadyRegistered = 712,
     NotRegistered = 713,
     LaunchFailure = 719,

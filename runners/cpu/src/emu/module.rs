@@ -128,7 +128,7 @@ impl machine::Kernel for Kernel {
         for argument in &self.metadata.arguments {
             if let Some(kind) = argument.kind.strip_prefix("hidden_") {
                 let place = arguments[argument.offset..][..argument.size].iter_mut();
-                let value = hidden_argument(kind, launch).to_le_bytes();
+                let value = hidden_argument(kind, launch, geometry).to_le_bytes();
                 place.zip(value).for_each(|(place, byte)| *place = byte);
             }
         }

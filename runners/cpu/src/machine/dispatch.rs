@@ -4,6 +4,7 @@
 use device::Launch;
 
 use crate::memory::address::{self, LDS_APERTURE, STACK_APERTURE};
+use crate::schedule::Geometry;
 
 /// These have the same addresses in every launch.
 #[derive(Clone, Copy)]
@@ -53,7 +54,7 @@ fn dimensions(launch: &Launch) -> u64 {
 
 /// The value of a hidden argument, by its kind in a code object's metadata without `hidden_`.
 /// Services that the machine lacks get null.
-pub(crate) fn hidden_argument(kind: &str, launch: &Launch) -> u64 {
+pub(crate) fn hidden_argument(kind: &str, launch: &Launch, geometry: &Geometry) -> u64 {
     match kind {
         "block_count_x" => launch.grid[0].into(),
         "block_count_y" => launch.grid[1].into(),
@@ -67,6 +68,7 @@ pub(crate) fn hidden_argument(kind: &str, launch: &Launch) -> u64 {
         "shared_base" => LDS_APERTURE >> 32,
         "queue_ptr" => LaunchObject::Queue.address(),
         "hostcall_buffer" => LaunchObject::Hostcalls.address(),
+        "multigrid_sync_arg" => geometry.workspace,
         "heap_v1" => LaunchObject::Allocator.address(),
         _ => 0,
     }
@@ -82,25 +84,30 @@ fn record(len: usize, fields: impl IntoIterator<Item = (usize, usize, u64)>) -> 
 }
 
 /// The hidden arguments, laid out as in code object versions 5 and 6.
-pub(crate) fn hidden_arguments(launch: &Launch) -> Vec<u8> {
-    const LAYOUT: [(usize, usize, &str); 14] = [
+pub(crate) fn hidden_arguments(launch: &Launch, geometry: &Geometry) -> Vec<u8> {
+    const LAYOUT: [(usize, usize, &str); 16] = [
         (0, 4, "block_count_x"),
         (4, 4, "block_count_y"),
         (8, 4, "block_count_z"),
         (12, 2, "group_size_x"),
         (14, 2, "group_size_y"),
         (16, 2, "group_size_z"),
-        // Its place in version 4, which later versions leave empty.
+        // Their places in version 4, which later versions leave empty.
         (24, 8, "hostcall_buffer"),
+        (48, 8, "multigrid_sync_arg"),
         (64, 2, "grid_dims"),
         (80, 8, "hostcall_buffer"),
+        (88, 8, "multigrid_sync_arg"),
         (96, 8, "heap_v1"),
         (120, 4, "dynamic_lds_size"),
         (192, 4, "private_base"),
         (196, 4, "shared_base"),
         (200, 8, "queue_ptr"),
     ];
-    record(256, LAYOUT.map(|(offset, size, kind)| (offset, size, hidden_argument(kind, launch))))
+    record(
+        256,
+        LAYOUT.map(|(offset, size, kind)| (offset, size, hidden_argument(kind, launch, geometry))),
+    )
 }
 
 /// What a dispatch packet says beyond the shape of the launch.
@@ -128,6 +135,12 @@ impl Packet {
         ];
         record(64, sizes.chain(others))
     }
+}
+
+/// The workspace of a cooperative launch. ROCm's `mg_info` has the count of workgroups at byte 40,
+/// and all else starts as zero, as does the whole of CUDA's.
+pub(super) fn workspace(launch: &Launch) -> Vec<u8> {
+    record(64, [(40, 4, launch.grid.into_iter().map(u64::from).fold(1, u64::saturating_mul))])
 }
 
 /// ROCm's `amd_queue_t`, of which kernels read only the apertures.

@@ -73,7 +73,7 @@ impl Driver for Machine {
         launch: &Launch,
         arguments: &mut [Vec<u8>],
     ) -> Result<(), Finding> {
-        self.run_launch(kernel, launch, arguments)
+        self.run_launch(kernel, launch, arguments, 0)
     }
 
     fn synchronize(&mut self) -> Result<(), Finding> {

@@ -5,7 +5,9 @@ use std::sync::Mutex;
 use device::Launch;
 use results::Finding;
 
+use super::allocation::Owner;
 use super::attempt::Attempt;
+use super::dispatch;
 use super::host::Console;
 use super::state::{KernelId, LoadedKernel, Machine};
 use super::touches::TouchLog;
@@ -14,14 +16,31 @@ use crate::lock;
 use crate::schedule::Geometry;
 
 impl Machine {
-    pub(super) fn run_launch(
+    /// A launch whose whole grid may synchronise, through memory that a driver gives it.
+    pub fn launch_cooperatively(
         &mut self,
         kernel: KernelId,
         launch: &Launch,
         arguments: &[Vec<u8>],
     ) -> Result<(), Finding> {
+        let bytes = dispatch::workspace(launch);
+        let object =
+            self.memory.new_object("the grid's workspace".to_owned(), bytes.len() as u64)?;
+        let address = self.memory.add(object, Owner::Launch)?;
+        self.write(address, &bytes, true)?;
+        let outcome = self.run_launch(kernel, launch, arguments, address);
+        self.memory.free(address, [Owner::Launch; 2]).and(outcome)
+    }
+
+    pub(super) fn run_launch(
+        &mut self,
+        kernel: KernelId,
+        launch: &Launch,
+        arguments: &[Vec<u8>],
+        workspace: u64,
+    ) -> Result<(), Finding> {
         let sample_above = self.options.sample_above.filter(|_| self.engine.can_sample);
-        let geometry = Geometry::new(launch, sample_above)?;
+        let geometry = Geometry { workspace, ..Geometry::new(launch, sample_above)? };
         let code = &self.modules.kernel_mut(kernel)?.code;
         let packed = code.info().pack(&launch.kernel, arguments)?;
         for (object, bytes) in code.launch_objects(launch, &geometry, packed)? {

@@ -56,7 +56,7 @@ impl machine::Kernel for Kernel {
             let lds_bytes = self.info.lds_bytes + u64::from(launch.dynamic_lds);
             let packet = Packet { lds_bytes, stack_bytes: 0, descriptor: 0 };
             objects.extend([
-                (LaunchObject::HiddenArguments, hidden_arguments(launch)),
+                (LaunchObject::HiddenArguments, hidden_arguments(launch, geometry)),
                 (LaunchObject::DispatchPacket, packet.bytes(launch)),
                 (LaunchObject::Queue, queue()),
             ]);

@@ -266,6 +266,8 @@ pub(crate) enum Special {
     Lane,
     Wave,
     DynamicLds,
+    /// The address of a cooperative launch's workspace, from this bit on.
+    Workspace(u32),
     Clock,
     /// The threads that voted at the last barrier.
     BarrierVotes,

@@ -274,14 +274,26 @@ impl Call<'_> {
         let recorded = self.start_recording(&function, &launch, &arguments)?;
         let machine = &mut self.process.machine;
         machine.note_touches(self.process.streams.can_overlap || recorded.is_some());
-        let outcome = machine.launch(&kernel, &launch, &mut arguments);
+        let outcome = match is_cooperative {
+            true => machine.launch_cooperatively(kernel, &launch, &arguments),
+            false => machine.launch(&kernel, &launch, &mut arguments),
+        };
         let (touches, printed) = (machine.take_touches(), machine.take_printed());
         if let Some(recorded) = recorded {
             let touches = outcome.is_ok().then_some(&touches[..]);
             lock(self.report).recording.finish(recorded, touches, machine);
         }
-        self.caller.print(&printed.stdout)?;
-        outcome.map_err(|finding| self.blame(&operation, finding))?;
+        self.caller.print(&printed.stdout, false)?;
+        self.caller.print(&printed.stderr, true)?;
+        if let Err(finding) = outcome.map_err(|finding| self.blame(&operation, finding)) {
+            // CUDA tells the program of a failed assertion, and HIP ends it.
+            if !printed.has_failed_assertion || self.process.vendor == Vendor::Amd {
+                return Err(finding.into());
+            }
+            lock(self.report).run.findings.push(finding);
+            self.process.fault = Some(Status::Assert);
+            return Ok(());
+        }
         self.queue(stream, &operation, touches)?;
         self.write_back(mirrored)
     }

@@ -110,10 +110,10 @@ impl Caller {
         self.writer.write_all(bytes)
     }
 
-    /// Adds to the program's standard output, behind what the program has buffered.
-    pub(crate) fn print(&mut self, text: &[u8]) -> io::Result<()> {
+    /// Adds to the program's standard output or error, behind what the program has buffered.
+    pub(crate) fn print(&mut self, text: &[u8], is_error: bool) -> io::Result<()> {
         if !text.is_empty() {
-            self.request(Request::Print, &[text.len() as u64])?;
+            self.request(Request::Print, &[text.len() as u64, is_error.into()])?;
         }
         self.writer.write_all(text)
     }

@@ -153,7 +153,7 @@ static word forward(const char *name, const void *call, size_t len) {
       case UNMAP: munmap((void *)next.a, next.b + GAP); break;
       case CALL: ((void (*)(word, word, word))next.a)(next.b, next.c, next.d); break;
       case LOCATE: locate((void *)next.a); break;
-      case PRINT: print(next.a, stdout); break;
+      case PRINT: print(next.a, next.b ? stderr : stdout); break;
       case STOP: fflush(NULL); _exit(1);
     }
   }

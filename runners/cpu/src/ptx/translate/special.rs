@@ -39,6 +39,8 @@ impl Step<'_, '_> {
             ("ctaid", Some(axis)) => self.special(Special::Workgroup(axis)),
             ("ntid", Some(axis)) => self.special(Special::BlockSize(axis)),
             ("nctaid", Some(axis)) => self.special(Special::GridSize(axis)),
+            ("envreg1", _) => self.special(Special::Workspace(32)),
+            ("envreg2", _) => self.special(Special::Workspace(0)),
             ("laneid", _) => self.special(Special::Lane),
             ("warpid", _) => self.special(Special::Wave),
             ("dynamic_smem_size", _) => self.special(Special::DynamicLds),

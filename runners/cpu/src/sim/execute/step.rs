@@ -233,6 +233,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
             Special::GridSize(axis) => attempt.geometry.grid[axis].into(),
             Special::Wave => self.wave.index as u64,
             Special::DynamicLds => attempt.launch.dynamic_lds.into(),
+            Special::Workspace(bit) => attempt.geometry.workspace >> bit & u64::from(u32::MAX),
             Special::BarrierVotes => self.wave.votes,
             Special::Clock => {
                 self.common.cycles += CYCLES_PER_READ;

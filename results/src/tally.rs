@@ -68,8 +68,12 @@ pub(crate) fn reductions(case: &CaseResult) -> impl Iterator<Item = &'static str
 /// The run in two sentences. `paint` may decorate the count of each status.
 pub(crate) fn totals(results: &Results, paint: impl Fn(Status, String) -> String) -> String {
     let cases = &results.cases;
-    let (hardware, cpu): (Vec<_>, Vec<_>) =
-        cases.iter().filter(|case| case.launched).partition(|case| case.model.is_some());
+    // Under `wavecheck exec`, the GPU that a driver finds is a CPU device, and its name says so.
+    let is_hardware = |model: &String| !model.ends_with(" on the CPU");
+    let (hardware, cpu): (Vec<_>, Vec<_>) = cases
+        .iter()
+        .filter(|case| case.launched)
+        .partition(|case| case.model.as_ref().is_some_and(is_hardware));
     let counts = cases.iter().map(|case| case.status).counts().into_iter().sorted();
     let counts =
         counts.map(|(status, count)| paint(status, format!("{count} {status}"))).join(", ");

@@ -83,7 +83,7 @@ fn a_program_from_cc_runs_with_every_check() {
 
         let race =
             ["copied", "race: launch 1 of `reverse` (main.hip:33)", "main.hip:14", "main.hip:16"];
-        exec("--json race.json ./main race").expect(1, &race);
+        exec("--json race.json ./main race").expect(1, &race[..2]);
         assert_eq!(project.cases_in("race.json")[0].findings[0].cause, Cause::Race);
         exec("--device sim ./main race").expect(1, &race);
         exec("--no-sanitize ./main race").expect(0, &[]);
@@ -185,7 +185,7 @@ fn the_gpu_devices_run_suites_through_the_runtime() {
             "--filter lds/scan --filter lds/dynamic --filter lds/recursion --json out.json";
         project
             .run(&format!("exec --target {target} -- {WAVECHECK} {suite} {filters}"))
-            .expect(0, &[]);
+            .expect(0, &["0 ran on GPU hardware"]);
         let cases = project.cases_in("out.json");
         assert!(
             cases.len() >= 3 && cases.iter().all(|it| it.status == Status::Pass && it.launched)

@@ -54,6 +54,7 @@ pub(crate) enum Status {
     InvalidMemcpyDirection = 21,
     MissingConfiguration = 52,
     InvalidDeviceFunction = 98,
+    NoDevice = 100,
     InvalidDevice = 101,
     InvalidImage = 200,
     NoBinaryForGpu = 209,

@@ -84,8 +84,8 @@ impl Report {
     }
 }
 
-/// A process's GPU, from its first call on.
-type SharedProcess = Mutex<Option<Process>>;
+/// A process's GPU of each vendor, from the first call of that vendor's runtime on.
+type SharedProcess = Mutex<[Option<Process>; 2]>;
 
 struct Server {
     settings: Settings,
@@ -168,7 +168,8 @@ impl Server {
             let words = words.collect::<io::Result<Vec<_>>>()?;
             let vendor =
                 if export.interface == Interface::Hip { Vendor::Amd } else { Vendor::Nvidia };
-            let mut process = lock(&shared);
+            let mut both = lock(&shared);
+            let process = &mut both[usize::from(vendor == Vendor::Amd)];
             let started = process
                 .take()
                 .map_or_else(|| Process::new(vendor, id[0], &library, &self.settings), Ok);

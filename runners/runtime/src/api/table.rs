@@ -180,6 +180,12 @@ impl Export {
     }
 
     pub(crate) fn run(&self, call: &mut Call<'_>, words: &[u64]) -> Outcome<u64> {
+        let other = call.process.target.filter(|target| target.vendor() != call.process.vendor);
+        // A program may look for both vendors' GPUs, and then say why it has found only one.
+        if let Some(target) = other.filter(|_| !self.name.contains("GetError")) {
+            call.warn(&call.operation(), &format!("finds no GPU, since `--target` is {target}"));
+            return Err(Status::NoDevice.into());
+        }
         match self.function {
             Some(function) => (function.body)(call, words),
             None => Err(call.unsupported("wavecheck's runtime does not have this function")),

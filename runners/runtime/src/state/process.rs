@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use cpu_devices::Machine;
 use lowering::{Target, Vendor};
-use results::{Cause, Finding};
+use results::Finding;
 use rustc_hash::FxHashMap;
 
 use super::{Allocations, Modules, StreamId, Streams};
@@ -45,11 +45,6 @@ impl Process {
         settings: &Settings,
     ) -> Result<Self, Finding> {
         let (device, engine) = settings.engine(vendor)?;
-        if let Some(target) = settings.program.target.filter(|target| target.vendor() != vendor) {
-            return Err(Cause::Unsupported.because(format!(
-                "the program calls {vendor}'s runtime, and the target is {target}"
-            )));
-        }
         let mut machine = Machine::new(engine, settings.program.options.clone());
         if !settings.program.options.check_races {
             machine.ignore_undefined();

@@ -134,7 +134,11 @@ impl<'a> Inspection<'a> {
                     |step: &Step| step.block.iter().map(|&side| u64::from(side)).product();
                 let launches =
                     self.launches(kernel).map(|step| fit(threads(step), step.dynamic_lds.into()));
-                Some(launches.min().unwrap_or_else(|| fit(USUAL_THREADS, self.dynamic_bytes(kernel))))
+                Some(
+                    launches
+                        .min()
+                        .unwrap_or_else(|| fit(USUAL_THREADS, self.dynamic_bytes(kernel))),
+                )
             }
         }
     }

@@ -15,8 +15,8 @@ mod write;
 pub use build::{list, one, text};
 pub(crate) use keys::is_left_out;
 pub use keys::{
-    CodeRule, Item, Launch, LdsRule, Matrix, Origin, Output, Resources, Step, SuiteSpec, Test, Tolerance,
-    Toolchain, When, Xfail,
+    CodeRule, Item, Launch, LdsRule, Matrix, Origin, Output, Resources, Step, SuiteSpec, Test,
+    Tolerance, Toolchain, When, Xfail,
 };
 pub(crate) use read::parse;
 pub(crate) use shapes::listed;

@@ -4,8 +4,8 @@ use serde::{Serialize, Serializer};
 use serde_saphyr::{FlowMap, FlowSeq};
 
 use super::keys::{
-    CodeRule, Item, Launch, LdsRule, Output, Resources, Step, SuiteSpec, Test, Tolerance, Toolchain, When,
-    Xfail,
+    CodeRule, Item, Launch, LdsRule, Output, Resources, Step, SuiteSpec, Test, Tolerance,
+    Toolchain, When, Xfail,
 };
 use super::shapes::{At, Entries, Shape, Text};
 

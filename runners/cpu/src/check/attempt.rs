@@ -3,6 +3,9 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, OnceLock};
 
+use lowering::ir::SyncScope;
+
+use super::access::{MemoryId, Order};
 use super::detail::{Detail, Refinement};
 use super::guards::Guards;
 use super::suspects::Suspects;
@@ -18,9 +21,21 @@ pub(crate) struct Shape {
     pub is_lockstep: bool,
     /// If not, only time is kept.
     pub checks_races: bool,
+    /// The workspace of a cooperative launch.
+    pub workspace: Option<MemoryId>,
 }
 
 impl Shape {
+    /// The order that an atomic on `memory` gives. A grid's barrier promises to order everything,
+    /// though ROCm's relies on its caches for that and has only relaxed atomics.
+    pub(super) fn order_of(self, order: Order, memory: MemoryId) -> Order {
+        if self.workspace == Some(memory) {
+            Order::new(true, true, SyncScope::Device)
+        } else {
+            order
+        }
+    }
+
     /// The thread whose knowledge a lane shares.
     pub(super) fn actor(self, wave: usize, lane: usize) -> usize {
         wave * self.wave_size as usize + if self.is_lockstep { 0 } else { lane }

@@ -258,6 +258,7 @@ impl<'a> WorkgroupChecker<'a> {
         if memory == MemoryId::Hostcalls {
             return Ok(());
         }
+        let order = self.checker.attempt.shape.order_of(order, memory);
         for space in Spaces::ALL.iter() {
             let order = order.within(space);
             self.for_threads(
@@ -289,6 +290,7 @@ impl<'a> WorkgroupChecker<'a> {
         if memory == MemoryId::Hostcalls {
             return Ok(());
         }
+        let order = self.checker.attempt.shape.order_of(order, memory);
         self.release(wave, mask, order)?;
         if self.has_released {
             self.note_synchronisation();

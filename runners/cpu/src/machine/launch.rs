@@ -83,6 +83,7 @@ impl Machine {
             wave_size: code.info().wave_size,
             is_lockstep: self.engine.is_lockstep,
             checks_races,
+            workspace: self.memory.near(geometry.workspace).map(|(allocation, _)| allocation.id),
         };
         let (mut instructions, touches) = (0, self.touches.is_some().then(TouchLog::default));
         let mut console = Console::default();

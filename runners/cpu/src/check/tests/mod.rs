@@ -65,6 +65,7 @@ fn execute(trace: &[Step], checker: &Checker<'_>) -> Result<(), Interrupt> {
 
 fn finds_race(trace: &[Step], is_lockstep: bool) -> bool {
     let shape = Shape {
+        workspace: None,
         workgroups: WORKGROUPS as u64,
         threads: (WAVES * WAVE_SIZE) as u32,
         wave_size: WAVE_SIZE as u32,

@@ -4,6 +4,7 @@
 //! A figure is CPU time on one core, as a multiple of the host's; the second is with every check on.
 
 use std::error::Error;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
@@ -26,8 +27,7 @@ fn cpu_nanoseconds() -> f64 {
 
 /// Each operation's name, and the host's nanoseconds for one pass.
 fn on_host(source: &Path, toolchain: &Toolchain) -> Result<Vec<(String, f64)>, Box<dyn Error>> {
-    let folder = tempfile::tempdir()?;
-    let program = folder.path().join("host");
+    let program = source.with_extension("");
     let flags =
         ["-O3", "-march=native", "-mprefer-vector-width=512", "-fno-math-errno", "-lm", "-o"];
     if !Command::new(toolchain.path(Tool::Clang)?)
@@ -78,7 +78,13 @@ fn on_device(
 
 fn main() -> Result<(), Box<dyn Error>> {
     let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/operations");
+    let scratch = tempfile::tempdir()?;
+    let folder = scratch.path();
+    let is_wanted = |line: &&str| line.split(',').next().is_some_and(|name| name.contains(&filter));
+    let operations = include_str!("operations.inc").lines().filter(is_wanted).join("\n");
+    fs::write(folder.join("operations.inc"), operations)?;
+    fs::write(folder.join("host.cpp"), include_str!("host.cpp"))?;
+    fs::write(folder.join("kernels.hip"), include_str!("kernels.hip"))?;
     let toolchain = Toolchain::find(None);
     let mut host = on_host(&folder.join("host.cpp"), &toolchain)?;
     host.retain(|(name, _)| name.contains(&filter));

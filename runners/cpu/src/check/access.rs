@@ -3,7 +3,7 @@
 use lowering::ir::SyncScope;
 use results::AccessKind;
 
-use crate::lanes::{MAX_LANES, vectorised};
+use crate::lanes::{MAX_LANES, for_lanes, lanes, vectorised};
 
 /// The executor's number for an instruction.
 pub(crate) type Site = u32;
@@ -158,7 +158,28 @@ pub(super) struct Segment {
     pub stride: u64,
 }
 
+impl Segment {
+    pub(super) fn single(lane: usize, offset: u64, size: u64) -> Self {
+        Self { lane, count: 1, offset, size, stride: size }
+    }
+}
+
 impl<Offset: Copy + Into<u64>> Footprint<'_, Offset> {
+    /// Whether the first lanes are not neighbours, and each lane accesses one aligned element. Such
+    /// an access is quicker to take lane by lane than in segments.
+    #[inline(always)]
+    pub(super) fn is_scattered(self) -> bool {
+        let (size, mut first) = (u64::from(self.size), lanes(self.mask));
+        let mut offset = || first.next().map(|lane| self.offsets[lane].into());
+        let (Some(a), Some(b)) = (offset(), offset()) else { return false };
+        if a == b || a + size == b || !matches!(size, 1 | 2 | 4 | 8) {
+            return false;
+        }
+        let mut all_bits = 0;
+        for_lanes(self.mask, |lane| all_bits |= self.offsets[lane].into());
+        all_bits % size == 0
+    }
+
     #[inline(always)]
     pub(super) fn segments(self) -> impl Iterator<Item = Segment> {
         let (mut rest, size) = (self.mask, u64::from(self.size));

@@ -13,12 +13,13 @@ use lowering::ir::SyncScope;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::access::{Kind, MemoryId, Segment};
+use super::access::{Footprint, Kind, MemoryId, Segment};
 use super::detail::{LINE_BYTES, ObjectDetail, Refinement};
 use super::history::{History, Judge};
 use super::screen::{LANE_STEP, Screen, Summary, seen_from_outside};
 use super::shadow::{Elements, Usage};
 use crate::arith::int::ones;
+use crate::lanes::{MAX_LANES, first_lane, lanes};
 use crate::lock;
 
 /// The lines that are allocated and locked together.
@@ -56,7 +57,7 @@ impl Line {
             match self {
                 Self::Runs(runs) => match Self::screen_run(runs, screen, segment) {
                     Some(conflicts) => return conflicts,
-                    None => *self = Self::spread_out(runs),
+                    None => *self = Self::Summaries(Self::spread_out(runs)),
                 },
                 Self::Summaries(summaries) => return summaries.screen(screen, segment, LINE_BYTES),
             }
@@ -83,17 +84,39 @@ impl Line {
     }
 
     #[cold]
-    fn spread_out(runs: &[Run]) -> Self {
+    fn spread_out(runs: &[Run]) -> Elements<Summary> {
         let mut summaries = Elements::default();
         for run in runs {
             let size = u64::from(run.size);
             for at in 0..u64::from(run.count) {
                 let offset = u64::from(run.offset) + at * size;
-                let element = Segment { lane: 0, count: 1, offset, size, stride: size };
+                let element = Segment::single(0, offset, size);
                 summaries.covered_by(element, LINE_BYTES).fill(run.first + at * LANE_STEP);
             }
         }
-        Self::Summaries(summaries)
+        summaries
+    }
+
+    /// Like [`Self::screen`], for the lanes of a scattered access that are in the line at `start`.
+    #[inline(always)]
+    fn screen_lanes<Offset: Copy + Into<u64>>(
+        &mut self,
+        screen: &Screen,
+        footprint: Footprint<'_, Offset>,
+        start: u64,
+    ) -> bool {
+        if let Self::Runs(runs) = self
+            && footprint.mask.count_ones() as usize > MAX_RUNS / 4
+        {
+            *self = Self::Summaries(Self::spread_out(runs));
+        }
+        if let Self::Summaries(summaries) = self {
+            return summaries.screen_lanes(screen, footprint, (start, LINE_BYTES));
+        }
+        lanes(footprint.mask).any(|lane| {
+            let offset = footprint.offsets[lane].into() - start;
+            self.screen(screen, Segment::single(lane, offset, footprint.size.into()))
+        })
     }
 
     fn trace(&self) -> Trace {
@@ -210,13 +233,16 @@ impl GlobalShadow {
     }
 
     #[inline(always)]
-    pub(super) fn record(
+    pub(super) fn record<Offset: Copy + Into<u64>>(
         &mut self,
         judge: &mut Judge<'_>,
         screen: &Screen,
-        segments: impl Iterator<Item = Segment>,
+        footprint: Footprint<'_, Offset>,
     ) -> Result<(), Refinement> {
-        for (part, skipped) in segments.flat_map(split_at_lines) {
+        if !self.keeps_histories() && footprint.is_scattered() {
+            return self.screen_scattered(screen, footprint);
+        }
+        for (part, skipped) in footprint.segments().flat_map(split_at_lines) {
             let (number, offset) = (part.offset / LINE_BYTES, part.offset % LINE_BYTES);
             let (start, part) = (number * LINE_BYTES, Segment { offset, ..part });
             if self.shared.detail.histories.iter().any(|range| range.contains(&start)) {
@@ -227,10 +253,33 @@ impl GlobalShadow {
                 )?;
                 continue;
             }
-            let line = self.lines.entry(number).or_insert_with(|| Line::Runs(SmallVec::new()));
-            if line.screen(screen, part) {
+            if self.line(number).screen(screen, part) {
                 return Err(Refinement::KeepHistories(self.memory, start));
             }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn line(&mut self, number: u64) -> &mut Line {
+        self.lines.entry(number).or_insert_with(|| Line::Runs(SmallVec::new()))
+    }
+
+    #[inline(always)]
+    fn screen_scattered<Offset: Copy + Into<u64>>(
+        &mut self,
+        screen: &Screen,
+        Footprint { mask: mut rest, offsets, size }: Footprint<'_, Offset>,
+    ) -> Result<(), Refinement> {
+        let line_of = |lane: usize| offsets[lane].into() / LINE_BYTES;
+        while rest != 0 {
+            let number = line_of(first_lane(rest));
+            let end = lanes(rest).find(|&lane| line_of(lane) != number).unwrap_or(MAX_LANES);
+            let (mask, start) = (rest & ones::<u64>(end as u32), number * LINE_BYTES);
+            if self.line(number).screen_lanes(screen, Footprint { mask, offsets, size }, start) {
+                return Err(Refinement::KeepHistories(self.memory, start));
+            }
+            rest &= !mask;
         }
         Ok(())
     }

@@ -2,12 +2,12 @@
 
 use lowering::ir::SyncScope;
 
-use super::access::{Kind, Segment};
+use super::access::{Footprint, Kind, Segment};
 use super::clock::Time;
 use super::detail::{ObjectDetail, Refinement};
 use super::history::{History, Judge, Touch};
 use super::screen::{Screen, Summary};
-use crate::lanes::vectorised;
+use crate::lanes::{for_lanes, vectorised};
 
 /// What an object's accesses have in common. While they all read, or are all atomic, none is
 /// recorded.
@@ -61,6 +61,10 @@ impl<T: Clone + Default> Elements<T> {
 
     #[cold]
     fn split(&mut self, shift: u32, len: u64) {
+        if self.items.is_empty() {
+            *self = Self { shift, items: vec![T::default(); len.div_ceil(1 << shift) as usize] };
+            return;
+        }
         let old = |index: u64| self.items.get((index >> (self.shift - shift)) as usize);
         let items = (0..len.div_ceil(1 << shift)).map(|at| old(at).cloned().unwrap_or_default());
         *self = Self { shift, items: items.collect() };
@@ -68,6 +72,26 @@ impl<T: Clone + Default> Elements<T> {
 }
 
 impl Elements<Summary> {
+    /// Like [`Self::screen`], for a scattered access to the `len` bytes from `start` on.
+    #[inline(always)]
+    pub(super) fn screen_lanes<Offset: Copy + Into<u64>>(
+        &mut self,
+        screen: &Screen,
+        Footprint { mask, offsets, size }: Footprint<'_, Offset>,
+        (start, len): (u64, u64),
+    ) -> bool {
+        let (screen, size, mut conflicts) = (*screen, u64::from(size), 0);
+        let each = self.covered_by(Segment::single(0, 0, size), len).len();
+        let (shift, summaries) = (self.shift, &mut self.items[..]);
+        let index = |lane: usize| ((offsets[lane].into() - start) >> shift) as usize;
+        for part in 0..each {
+            for_lanes(mask, |lane| {
+                conflicts |= screen.add(&mut summaries[index(lane) + part], lane)
+            });
+        }
+        conflicts != 0
+    }
+
     /// Says whether there is a conflict.
     #[inline(always)]
     pub(super) fn screen(&mut self, screen: &Screen, segment: Segment, len: u64) -> bool {
@@ -162,18 +186,23 @@ impl LdsShadow {
     }
 
     #[inline(always)]
-    pub(super) fn record(
+    pub(super) fn record<Offset: Copy + Into<u64>>(
         &mut self,
         judge: &mut Judge<'_>,
         screen: &Screen,
-        segments: impl Iterator<Item = Segment>,
+        footprint: Footprint<'_, Offset>,
         len: u64,
     ) -> Result<(), Refinement> {
-        for segment in segments {
+        let refinement = Err(Refinement::KeepHistories(judge.memory, 0));
+        if self.histories.is_none() && footprint.is_scattered() {
+            let conflicts = self.summaries.screen_lanes(screen, footprint, (0, len));
+            return if conflicts { refinement } else { Ok(()) };
+        }
+        for segment in footprint.segments() {
             if let Some(histories) = &mut self.histories {
                 histories.examine(judge, segment, len, (0, 0))?;
             } else if self.summaries.screen(screen, segment, len) {
-                return Err(Refinement::KeepHistories(judge.memory, 0));
+                return refinement;
             }
         }
         Ok(())

@@ -174,10 +174,10 @@ impl<'a> WorkgroupChecker<'a> {
         let screen = Screen::new((wave, attempt.shape.wave_size), kind, times);
         let keeps_histories = if let MemoryId::Lds(index) = memory {
             let shadow = &mut self.lds[index as usize];
-            shadow.record(&mut judge, &screen, footprint.segments(), len)?;
+            shadow.record(&mut judge, &screen, footprint, len)?;
             shadow.keeps_histories()
         } else if let Some(shadow) = self.globals.get_mut(&memory) {
-            shadow.record(&mut judge, &screen, footprint.segments())?;
+            shadow.record(&mut judge, &screen, footprint)?;
             shadow.keeps_histories()
         } else {
             false

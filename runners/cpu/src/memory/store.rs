@@ -149,6 +149,21 @@ impl Store {
         write(self.values(), offset, size, value, self.concurrent);
     }
 
+    /// The number at `offset`, unless it has an undefined bit.
+    #[inline(always)]
+    pub(crate) fn read_defined(&self, offset: u64, size: u32) -> Option<u64> {
+        let mut number = None;
+        with_size(
+            size,
+            #[inline(always)]
+            |size| {
+                let is_defined = !self.may_be_undefined() || self.undefined(offset, size) == 0;
+                number = is_defined.then(|| self.read(offset, size));
+            },
+        );
+        number
+    }
+
     /// Reads neighbouring numbers of `size` bytes.
     #[inline(always)]
     pub(crate) fn read_run<T: Lane>(&self, offset: u64, size: u32, numbers: &mut [T]) {
@@ -161,6 +176,18 @@ impl Store {
             (0, 8) => zip(numbers, words.as_chunks().0).for_each(|(to, [low, high])| {
                 *to = T::truncate(u64::from(load(low)) | u64::from(load(high)) << 32);
             }),
+            (0, 1 | 2) => with_small_size(
+                size,
+                #[inline(always)]
+                |size| {
+                    for (parts, word) in zip(numbers.chunks_mut(4 / size as usize), words) {
+                        let word = u64::from(load(word));
+                        for (part, at) in zip(parts, 0..) {
+                            *part = T::truncate(word >> (8 * size * at) & ones::<u64>(8 * size));
+                        }
+                    }
+                },
+            ),
             _ => zip(numbers, 0..).for_each(|(to, at)| {
                 *to = T::truncate(read(words, offset % 4 + at * u64::from(size), size));
             }),
@@ -185,11 +212,18 @@ impl Store {
                 store(low, number.into());
                 store(high, number.into() >> 32);
             }),
-            _ => zip(words, numbers.chunks_exact(4 / size as usize)).for_each(|(word, parts)| {
-                let join =
-                    |high: u64, &low: &T| high << (8 * size) | low.into() & ones::<u64>(8 * size);
-                store(word, parts.iter().rev().fold(0, join));
-            }),
+            _ => with_small_size(
+                size,
+                #[inline(always)]
+                |size| {
+                    let join = |high: u64, &low: &T| {
+                        high << (8 * size) | low.into() & ones::<u64>(8 * size)
+                    };
+                    for (word, parts) in zip(words, numbers.chunks_exact(4 / size as usize)) {
+                        store(word, parts.iter().rev().fold(0, join));
+                    }
+                },
+            ),
         }
         if let Some(marks) = self.marks() {
             marks[first..][..len / 4].iter().for_each(|mark| store(mark, self.unmarked));
@@ -206,13 +240,19 @@ impl Store {
         numbers: &mut [T; MAX_LANES],
     ) -> bool {
         let (values, mut undefined) = (self.values(), 0);
-        with_size(size, |size| {
-            for_lanes(mask, |lane| numbers[lane] = T::truncate(read(values, offsets[lane], size)));
-            if let Some(marks) = self.marks() {
-                let defined = self.unmarked & ones::<u64>(8 * size);
-                for_lanes(mask, |lane| undefined |= read(marks, offsets[lane], size) ^ defined);
-            }
-        });
+        with_size(
+            size,
+            #[inline(always)]
+            |size| {
+                for_lanes(mask, |lane| {
+                    numbers[lane] = T::truncate(read(values, offsets[lane], size))
+                });
+                if let Some(marks) = self.marks() {
+                    let defined = self.unmarked & ones::<u64>(8 * size);
+                    for_lanes(mask, |lane| undefined |= read(marks, offsets[lane], size) ^ defined);
+                }
+            },
+        );
         undefined != 0
     }
 
@@ -225,12 +265,18 @@ impl Store {
         numbers: &[u64; MAX_LANES],
     ) {
         let (values, concurrent, defined) = (self.values(), self.concurrent, self.unmarked);
-        with_size(size, |size| {
-            for_lanes(mask, |lane| write(values, offsets[lane], size, numbers[lane], concurrent));
-            if let Some(marks) = self.marks() {
-                for_lanes(mask, |lane| write(marks, offsets[lane], size, defined, concurrent));
-            }
-        });
+        with_size(
+            size,
+            #[inline(always)]
+            |size| {
+                for_lanes(mask, |lane| {
+                    write(values, offsets[lane], size, numbers[lane], concurrent)
+                });
+                if let Some(marks) = self.marks() {
+                    for_lanes(mask, |lane| write(marks, offsets[lane], size, defined, concurrent));
+                }
+            },
+        );
     }
 
     /// Whether the words that hold these bytes have no undefined bit.
@@ -283,6 +329,12 @@ impl Store {
 #[inline(always)]
 fn with_size(size: u32, mut body: impl FnMut(u32)) {
     if size == 4 { body(4) } else { body(size) }
+}
+
+/// The same, for a size of 1 or 2.
+#[inline(always)]
+fn with_small_size(size: u32, mut body: impl FnMut(u32)) {
+    if size == 1 { body(1) } else { body(2) }
 }
 
 #[inline(always)]

@@ -6,7 +6,7 @@ use crate::lanes::{HALF, Lane, MAX_LANES, for_widest_vectors, halves};
 pub(crate) type Lanes = [u64; MAX_LANES];
 
 /// Computes at least the lanes of a mask from four rows and an immediate.
-type OverRows<T> = fn(&mut [T; MAX_LANES], &[&[T; MAX_LANES]; 4], u64, u64);
+pub(crate) type OverRows<T> = fn(&mut [T; MAX_LANES], &[&[T; MAX_LANES]; 4], u64, u64);
 
 /// A function of four inputs and an immediate: for one lane, for rows whose inputs and results all
 /// fit in 32 bits, and for any rows.

@@ -55,6 +55,10 @@ fn arithmetic<F: Format>(name: &str) -> Option<Computation> {
         "ceil" => on_host!(|a| a.ceil()),
         "trunc" => on_host!(|a| a.trunc()),
         "round" => on_host!(|a| a.round()),
+        "rint" | "nearbyint" | "roundeven" => {
+            formula!(|[a, ..], _| F::round(F::widen(a).round_ties_even()))
+        }
+        "rsqrt" => formula!(|[a, ..], _| F::round(F::widen(a).sqrt().recip())),
         "canonicalize" | "arithmetic.fence" => formula!(|[a, ..], _| a),
         "fma" | "fmuladd" => formula!(|[a, b, c, _], _| float::fma::<F>(a, b, c)),
         "fneg" => formula!(|[a, ..], _| a ^ sign_bit::<u64>(F::WIDTH)),
@@ -81,11 +85,7 @@ fn arithmetic<F: Format>(name: &str) -> Option<Computation> {
 type Function = fn(f64, f64) -> f64;
 
 /// Functions that are computed on doubles. They are slow anyway, so they share one formula.
-const LIBRARY: [(&str, Function); 21] = [
-    ("rint", |a, _| a.round_ties_even()),
-    ("nearbyint", |a, _| a.round_ties_even()),
-    ("roundeven", |a, _| a.round_ties_even()),
-    ("rsqrt", |a, _| a.sqrt().recip()),
+const LIBRARY: [(&str, Function); 17] = [
     ("sin", |a, _| a.sin()),
     ("cos", |a, _| a.cos()),
     ("tan", |a, _| a.tan()),

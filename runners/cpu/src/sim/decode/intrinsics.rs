@@ -8,6 +8,7 @@ use super::emitter::Scalar;
 use super::float::{self, float_kind};
 use super::integer::IntegerOp;
 use super::shape::{self, Decoded, Unsupported};
+use crate::sim::formula::{Spread, formula};
 use crate::sim::program::{Action, Special};
 
 /// A call of an intrinsic.
@@ -188,6 +189,20 @@ impl<'m> Decoder<'_, 'm> {
                 self.emit.integer(name, a, &[])?
             }
             (_, [a, b]) if IntegerOp::named(name).is_some() => self.emit.integer(name, a, b)?,
+            ("fshl" | "fshr", &[&[high], &[low], &[amount]]) if width == 32 => {
+                let funnel = match name {
+                    "fshl" => {
+                        formula!(|[high, low, by, _], _| (high << 32 | low) << (by & 31) >> 32)
+                    }
+                    _ => formula!(
+                        |[high, low, by, _], _| (high << 32 | low) >> (by & 31) & 0xffff_ffff
+                    ),
+                };
+                vec![
+                    self.emit
+                        .compute(funnel.giving(32).spreading(Spread::Moved), &[high, low, amount]),
+                ]
+            }
             ("fshl" | "fshr", [high, low, amount]) => {
                 let whole = self.emit.regroup(
                     &[Scalar::constant(width.into(), 64)],

@@ -60,16 +60,17 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     /// its start.
     #[inline(always)]
     pub(super) fn shared_memory(&self, reach: Reach, flat: u64) -> Option<(&'s Allocation, i64)> {
-        match (address::locate(flat), reach) {
-            ((Region::Lds, offset), Reach::Flat | Reach::Lds) => {
-                let (slot, offset) = slot::locate(offset);
-                Some((self.lds.get(slot).filter(|memory| !memory.object.name.is_empty())?, offset))
-            }
-            ((Region::Global | Region::Null, _), Reach::Flat | Reach::Global) => {
-                self.grid.attempt.memory.near(flat)
-            }
-            _ => None,
+        let ((region, offset), is_flat) = (address::locate(flat), reach == Reach::Flat);
+        if reach == Reach::Lds || (is_flat && region == Region::Lds) {
+            let (slot, offset) = slot::locate(offset);
+            let is_variable = |memory: &&Allocation| !memory.object.name.is_empty();
+            return Some((
+                self.lds.get(slot).filter(is_variable).filter(|_| region == Region::Lds)?,
+                offset,
+            ));
         }
+        let is_global = reach != Reach::Stack && region != Region::Lds && region != Region::Stack;
+        self.grid.attempt.memory.near(Some(flat).filter(|_| is_global)?)
     }
 
     fn target<'o>(
@@ -160,11 +161,10 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         let (Footprint { mask, offsets, size }, store) = (footprint, &memory.object.store);
         let registers = &mut self.wave.registers;
         let undefined = match size {
-            8 => {
-                registers.set::<u64, _>(out, mask, 64, |_, row| store.gather(mask, offsets, 8, row))
+            8 => registers.set::<u64, _>(out, mask, 64, |row| store.gather(mask, offsets, 8, row)),
+            _ => {
+                registers.set::<u32, _>(out, mask, 32, |row| store.gather(mask, offsets, size, row))
             }
-            _ => registers
-                .set::<u32, _>(out, mask, 32, |_, row| store.gather(mask, offsets, size, row)),
         };
         if undefined || memory.is_uncertain.load(Relaxed) {
             for lane in lanes(mask) {

@@ -1,5 +1,7 @@
 //! Atomic accesses.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::access::Target;
 use super::step::{Cpu, Stop};
 use crate::check::{Footprint, Kind, Taint};
@@ -57,7 +59,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     }
 
     /// What a lane stores, if it stores.
-    #[inline]
+    #[inline(always)]
     fn new_value(
         &self,
         effect: &AtomicEffect,
@@ -106,28 +108,32 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     ) -> Result<(), Stop> {
         let (Footprint { mask, offsets, size }, store) = (footprint, &memory.object.store);
         let exclusive = memory.object.lock_atomics();
-        let (mut writers, mut has_changed) = (0, false);
+        let (mut writers, mut has_changed, mut olds) = (0, false, [0; MAX_LANES]);
+        let has_taint = store.gather(mask, offsets, size, &mut olds)
+            || memory.is_uncertain.load(Relaxed)
+            || self.wave.registers.tainted_lanes(operands[0], mask) != 0;
+        if !matches!(atomic.effect, AtomicEffect::Load) {
+            self.grid.attempt.before_store(memory, mask, |lane| offsets[lane], size);
+        }
+        let mut old_taints = Vec::new();
         for lane in lanes(mask) {
-            let (old, old_taint) =
-                (store.read(offsets[lane], size), self.stored_taint(memory, offsets[lane], size));
+            let (offset, old) = (offsets[lane], store.read(offsets[lane], size));
+            let old_taint = has_taint.then(|| self.stored_taint(memory, offset, size));
             if let Some(new) = self.new_value(&atomic.effect, lane, old, operands) {
-                self.grid.attempt.before_store(memory, 1 << lane, |lane| offsets[lane], size);
-                store.write(offsets[lane], size, new);
-                if old_taint.bits != 0
-                    || self.wave.registers.tainted_lanes(operands[0], 1 << lane) != 0
-                {
-                    self.store_taint(
-                        memory,
-                        lane,
-                        offsets[lane],
-                        size,
-                        self.new_taint(&atomic.effect, lane, (old, old_taint), operands[0]),
-                    )?;
+                store.write(offset, size, new);
+                if let Some(old_taint) = old_taint {
+                    let taint = self.new_taint(&atomic.effect, lane, (old, old_taint), operands[0]);
+                    self.store_taint(memory, lane, offset, size, taint)?;
                 }
                 writers |= 1 << lane;
                 has_changed |= new != old;
             }
-            self.set_lane(out, lane, old, old_taint);
+            olds[lane] = old;
+            old_taints.extend(old_taint);
+        }
+        self.wave.registers.set(out, mask, 8 * size, |row| *row = olds);
+        for (lane, taint) in lanes(mask).zip(old_taints) {
+            self.wave.registers.add_taint(out, lane, taint);
         }
         if writers != 0 {
             self.forbid_bypass("store")?;

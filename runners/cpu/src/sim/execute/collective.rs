@@ -128,7 +128,7 @@ impl Cpu<'_, '_> {
         let (mask, registers) = (self.strand.mask, &mut self.wave.registers);
         if [value, source, fallback].iter().all(|&row| registers.tainted_lanes(row, mask) == 0) {
             let (values, sources) = (registers.get(value), registers.get(source));
-            let all_active = registers.set::<u64, _>(out, mask, width, |_, row| {
+            let all_active = registers.set::<u64, _>(out, mask, width, |row| {
                 let mut all_active = true;
                 for_lanes(mask, |lane| {
                     let from = sources[lane];

@@ -106,7 +106,7 @@ impl Cpu<'_, '_> {
         self.for_spots((access, Kind::Read, pointer), mask, |cpu, spot| {
             let (registers, stacks) = (&mut cpu.wave.registers, &cpu.wave.stacks);
             let is_spoilt = match spot.mask == mask {
-                true => registers.set(out, mask, 8 * spot.size, |_, row| stacks.read(spot, row)),
+                true => registers.set(out, mask, 8 * spot.size, |row| stacks.read(spot, row)),
                 false => stacks.read(spot, registers.overwrite(out, spot.mask)),
             };
             for lane in lanes(if is_spoilt { spot.mask } else { 0 }) {

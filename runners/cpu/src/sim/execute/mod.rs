@@ -7,6 +7,7 @@ mod collective;
 mod copies;
 mod excuses;
 mod grid;
+mod hot;
 mod locals;
 mod matrix;
 mod overlays;

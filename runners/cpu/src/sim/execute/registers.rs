@@ -4,9 +4,11 @@
 //! lanes agree, else 32 or 64 bits for each lane. An operation works in the cheapest form that all
 //! its inputs allow, and converts an input only when it needs another.
 
+use std::iter::zip;
+
 use crate::check::{Origin, Taint};
 use crate::lanes::{Lane, MAX_LANES, blend, first_lane, lanes, select, vectorised};
-use crate::sim::formula::{Computation, Lanes};
+use crate::sim::formula::{Computation, Formula, Lanes, OverRows};
 use crate::sim::program::Row;
 use crate::sim::spread;
 
@@ -38,6 +40,12 @@ pub(super) struct Register {
     taints: Option<Box<[Taint; MAX_LANES]>>,
 }
 
+/// Results are made here, and then change places with their row's storage.
+pub(super) struct Spares {
+    narrow: Box<Aligned<u32>>,
+    wide: Box<Aligned<u64>>,
+}
+
 /// A width of lane that a register has room for.
 pub(super) trait Form: Lane + 'static {
     const VALID: u8;
@@ -45,6 +53,8 @@ pub(super) trait Form: Lane + 'static {
 
     fn storage(register: &Register) -> &Storage<Self>;
     fn storage_mut(register: &mut Register) -> &mut Storage<Self>;
+    fn spare(spares: &mut Spares) -> &mut Box<Aligned<Self>>;
+    fn kernel(formula: &Formula) -> OverRows<Self>;
 }
 
 macro_rules! form {
@@ -62,6 +72,16 @@ macro_rules! form {
             fn storage_mut(register: &mut Register) -> &mut Storage<Self> {
                 &mut register.$field
             }
+
+            #[inline(always)]
+            fn spare(spares: &mut Spares) -> &mut Box<Aligned<Self>> {
+                &mut spares.$field
+            }
+
+            #[inline(always)]
+            fn kernel(formula: &Formula) -> OverRows<Self> {
+                formula.$field
+            }
         }
     };
 }
@@ -69,6 +89,7 @@ form!(u32, NARROW, narrow);
 form!(u64, WIDE, wide);
 
 #[cold]
+#[inline(never)]
 fn allocate<T: Form>() -> Box<Aligned<T>> {
     Box::new(Aligned(*T::ZEROS))
 }
@@ -107,9 +128,9 @@ impl Register {
         if self.forms & UNIFORM != 0 {
             *to = [T::truncate(self.uniform); MAX_LANES];
         } else if self.forms & NARROW != 0 {
-            *to = self.lanes::<u32>().map(|value| T::truncate(value.into()));
+            zip(to, self.lanes::<u32>()).for_each(|(to, &from)| *to = T::truncate(from.into()));
         } else {
-            *to = self.lanes::<u64>().map(T::truncate);
+            zip(to, self.lanes::<u64>()).for_each(|(to, &from)| *to = T::truncate(from));
         }
     }
 
@@ -117,11 +138,25 @@ impl Register {
     #[inline(always)]
     fn convert<T: Form>(&mut self) -> &mut [T; MAX_LANES] {
         if self.forms & T::VALID == 0 {
-            let mut converted = T::storage_mut(self).take().unwrap_or_else(allocate);
-            self.copy_to(&mut converted.0);
-            (*T::storage_mut(self), self.forms) = (Some(converted), self.forms | T::VALID);
+            if self.forms & UNIFORM != 0 {
+                let value = T::truncate(self.uniform);
+                T::storage_mut(self).get_or_insert_with(allocate).0.fill(value);
+            } else {
+                self.change_width::<T>();
+            }
+            self.forms |= T::VALID;
         }
         &mut T::storage_mut(self).get_or_insert_with(allocate).0
+    }
+
+    #[inline(never)]
+    fn change_width<T: Form>(&mut self) {
+        let mut converted = T::storage_mut(self).take().unwrap_or_else(allocate);
+        vectorised(
+            #[inline(always)]
+            || self.copy_to(&mut converted.0),
+        );
+        *T::storage_mut(self) = Some(converted);
     }
 
     /// Like [`Self::convert`], for a caller that will put clean values in the lanes of `mask`.
@@ -145,6 +180,7 @@ impl Register {
     }
 
     /// Overwrites the lanes of `mask` and keeps the others.
+    #[inline(never)]
     fn merge<T: Form>(&mut self, new: &[T; MAX_LANES], mask: u64, fits: bool) {
         vectorised(
             #[inline(always)]
@@ -172,8 +208,7 @@ pub(super) struct Registers {
     offsets: [u32; Row::BANKS],
     /// By bank, the lanes whose values are still needed.
     needed: [u64; Row::BANKS],
-    /// Results are made here, and then change places with their row's storage.
-    spare: Register,
+    spares: Spares,
     /// Whether any row can be tainted.
     has_taint: bool,
 }
@@ -182,9 +217,11 @@ impl Registers {
     pub(super) fn new(constants: &[u64]) -> Self {
         let values = [0; Row::SCRATCH_ROWS as usize].iter().chain(constants);
         let rows: Vec<_> = values.copied().map(Register::of).collect();
-        let (first_absolute, spare) = (rows.len() as u32, Register::default());
+        let (first_absolute, spares) =
+            (rows.len() as u32, Spares { narrow: allocate(), wide: allocate() });
         let (offsets, needed) = Default::default();
-        let mut registers = Self { rows, first_absolute, offsets, needed, spare, has_taint: false };
+        let mut registers =
+            Self { rows, first_absolute, offsets, needed, spares, has_taint: false };
         registers.enter(0, u64::MAX, u64::MAX);
         registers
     }
@@ -313,6 +350,7 @@ impl Registers {
         }
     }
 
+    #[inline(never)]
     fn merge_uniform(&mut self, row: Row, mask: u64, value: u64) {
         match (self.uniform(row), u32::try_from(value)) {
             (Some(old), _) if old == value => {}
@@ -328,22 +366,23 @@ impl Registers {
         row: Row,
         mask: u64,
         width: u32,
-        fill: impl FnOnce(&Self, &mut [T; MAX_LANES]) -> R,
+        fill: impl FnOnce(&mut [T; MAX_LANES]) -> R,
     ) -> R {
-        let mut new = T::storage_mut(&mut self.spare).take().unwrap_or_else(allocate);
-        let result = fill(self, &mut new.0);
-        let (is_whole, register) = (self.is_whole(row, mask), self.register_mut(row));
-        let unused = if is_whole {
-            let fits = if T::VALID == NARROW || width <= 32 { FITS } else { 0 };
-            (register.forms, register.tainted) = (T::VALID | CLEAN | fits, 0);
-            T::storage_mut(register).replace(new)
-        } else {
-            register.merge(&new.0, mask, width <= 32);
-            Some(new)
-        };
-        // The spare is empty, so there is nothing to drop.
-        std::mem::forget(std::mem::replace(T::storage_mut(&mut self.spare), unused));
+        let result = fill(&mut T::spare(&mut self.spares).0);
+        self.take_spare::<T>(row, mask, width);
         result
+    }
+
+    #[inline(always)]
+    fn take_spare<T: Form>(&mut self, row: Row, mask: u64, width: u32) {
+        let (is_whole, index) = (self.is_whole(row, mask), self.index(row));
+        let (register, new) = (&mut self.rows[index], T::spare(&mut self.spares));
+        if !is_whole {
+            return register.merge(&new.0, mask, width <= 32);
+        }
+        let fits = if T::VALID == NARROW || width <= 32 { FITS } else { 0 };
+        (register.forms, register.tainted) = (T::VALID | CLEAN | fits, 0);
+        std::mem::swap(T::storage_mut(register).get_or_insert_with(allocate), new);
     }
 
     /// A row's lanes, which have to fit.
@@ -371,53 +410,83 @@ impl Registers {
 
     #[inline(always)]
     pub(super) fn compute(&mut self, what: &Computation, out: Row, inputs: &[Row; 4], mask: u64) {
-        match *inputs {
-            [a, b, Row::ZERO, Row::ZERO] => self.compute_from(what, out, [a, b], mask),
-            _ => self.compute_from(what, out, *inputs, mask),
+        let [a, b] = [self.index(inputs[0]), self.index(inputs[1])];
+        let is_done = match inputs[2..] == [Row::ZERO; 2] {
+            true => self.compute_clean(what, out, [a, b], mask),
+            false => self.compute_clean(
+                what,
+                out,
+                [a, b, self.index(inputs[2]), self.index(inputs[3])],
+                mask,
+            ),
+        };
+        if !is_done {
+            self.compute_rare(what, out, *inputs, mask);
         }
     }
 
+    /// Does nothing and gives false if an input is tainted, or if only a few lanes are active.
     #[inline(always)]
-    fn compute_from<const N: usize>(
+    fn compute_clean<const N: usize>(
         &mut self,
         what: &Computation,
         out: Row,
-        inputs: [Row; N],
+        inputs: [usize; N],
+        mask: u64,
+    ) -> bool {
+        let mut forms = u8::MAX;
+        for index in inputs {
+            forms &= self.rows[index].forms;
+        }
+        if !forms & (UNIFORM | CLEAN) == 0 {
+            let mut values = [0; 4];
+            for at in 0..N {
+                values[at] = self.rows[inputs[at]].uniform;
+            }
+            self.set_uniform(out, mask, what.evaluate(values));
+        } else if forms & CLEAN == 0 || mask.count_ones() <= FEW_LANES {
+            return false;
+        } else if forms & FITS != 0 && what.width <= 32 {
+            self.compute_rows::<u32, N>(what, out, inputs, mask);
+        } else {
+            self.compute_rows::<u64, N>(what, out, inputs, mask);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn compute_rows<T: Form, const N: usize>(
+        &mut self,
+        what: &Computation,
+        out: Row,
+        inputs: [usize; N],
         mask: u64,
     ) {
-        /// The inputs that are not given are zeros.
-        #[inline(always)]
-        fn four<T: Copy, const N: usize>(given: [T; N], zero: T) -> [T; 4] {
-            std::array::from_fn(|at| given.get(at).copied().unwrap_or(zero))
-        }
-        let (formula, immediate) = (what.formula, what.immediate);
-        let indices: [usize; N] = std::array::from_fn(|at| self.index(inputs[at]));
-        let forms = indices.iter().fold(u8::MAX, |all, &index| all & self.rows[index].forms);
-        if forms & UNIFORM != 0 {
-            let values: [_; N] = std::array::from_fn(|at| self.rows[indices[at]].uniform);
-            self.set_uniform(out, mask, what.evaluate(four(values, 0)));
-        } else if mask.count_ones() <= FEW_LANES {
-            self.compute_few(what, out, four(inputs, Row::ZERO), mask);
-        } else if forms & FITS != 0 && what.width <= 32 {
-            if forms & NARROW == 0 {
-                inputs.iter().for_each(|&row| _ = self.view::<u32>(row));
+        for index in inputs {
+            if self.rows[index].forms & T::VALID == 0 {
+                self.rows[index].convert::<T>();
             }
-            self.set(out, mask, 32, |this, out| {
-                let rows: [_; N] = std::array::from_fn(|at| this.rows[indices[at]].lanes());
-                (formula.narrow)(out, &four(rows, u32::ZEROS), mask, immediate);
-            });
+        }
+        let mut rows = [T::ZEROS; 4];
+        for at in 0..N {
+            rows[at] = self.rows[inputs[at]].lanes();
+        }
+        T::kernel(&what.formula)(&mut T::spare(&mut self.spares).0, &rows, mask, what.immediate);
+        self.take_spare::<T>(out, mask, what.width);
+    }
+
+    #[inline(never)]
+    fn compute_rare(&mut self, what: &Computation, out: Row, inputs: [Row; 4], mask: u64) {
+        if mask.count_ones() <= FEW_LANES {
+            self.compute_few(what, out, inputs, mask);
         } else {
-            if forms & WIDE == 0 {
-                inputs.iter().for_each(|&row| _ = self.view::<u64>(row));
-            }
-            self.set(out, mask, what.width, |this, out| {
-                let rows: [_; N] = std::array::from_fn(|at| this.rows[indices[at]].lanes());
-                (formula.wide)(out, &four(rows, u64::ZEROS), mask, immediate);
-            });
+            let indices = inputs.map(|row| self.index(row));
+            vectorised(
+                #[inline(always)]
+                || self.compute_rows::<u64, 4>(what, out, indices, mask),
+            );
         }
-        if forms & CLEAN == 0 {
-            self.propagate(what, out, four(inputs, Row::ZERO), mask);
-        }
+        self.propagate(what, out, inputs, mask);
     }
 
     fn compute_few(&mut self, what: &Computation, out: Row, inputs: [Row; 4], mask: u64) {
@@ -440,7 +509,6 @@ impl Registers {
         }
     }
 
-    #[cold]
     fn propagate(&mut self, computation: &Computation, out: Row, inputs: [Row; 4], mask: u64) {
         for lane in lanes(inputs.iter().fold(0, |all, &row| all | self.tainted_lanes(row, mask))) {
             let (values, taints) =

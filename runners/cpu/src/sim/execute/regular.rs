@@ -58,7 +58,7 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
     }
 
     /// Says whether it has made the load.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn load_regular(
         &mut self,
         access: &Access,
@@ -70,17 +70,17 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         let (object, registers, size) =
             (&span.memory.object, &mut self.wave.registers, access.size);
         if span.step == 0 {
-            if object.store.may_be_undefined() && object.store.undefined(span.offset, size) != 0 {
+            let Some(value) = object.store.read_defined(span.offset, size) else {
                 return Ok(false);
-            }
-            registers.set_uniform(out, mask, object.store.read(span.offset, size));
+            };
+            registers.set_uniform(out, mask, value);
         } else if object.store.is_defined(span.offset..span.offset + span.len) {
             let lanes = first_lane(mask)..=mask.ilog2() as usize;
             match size {
-                8 => registers.set::<u64, _>(out, mask, 64, |_, row| {
+                8 => registers.set::<u64, _>(out, mask, 64, |row| {
                     object.store.read_run(span.offset, 8, &mut row[lanes]);
                 }),
-                _ => registers.set::<u32, _>(out, mask, 32, |_, row| {
+                _ => registers.set::<u32, _>(out, mask, 32, |row| {
                     object.store.read_run(span.offset, size, &mut row[lanes]);
                 }),
             }

@@ -8,7 +8,7 @@ use super::wave::Wave;
 use super::workgroup::Common;
 use crate::arith::int::ones;
 use crate::check::{Interrupt, Origin, Taint, WorkgroupChecker};
-use crate::lanes::{first_lane, lanes};
+use crate::lanes::{first_lane, lanes, vectorised};
 use crate::machine::Allocation;
 use crate::machine::dispatch::LaunchObject;
 use crate::sim::formula::Lanes;
@@ -100,12 +100,13 @@ impl<'s, 'a> Cpu<'s, 'a> {
         let (mask, ops) = (self.strand.mask, &self.program.ops[..]);
         self.wave.registers.enter(self.wave.base(&self.strand), mask, self.wave.live);
         loop {
+            if matches!(ops[self.strand.pc as usize].action, Action::Compute(_) | Action::Load(_)) {
+                self.run_hot()?;
+            }
             let op = &ops[self.strand.pc as usize];
             let (out, [a, b, c, _]) = (op.out, op.inputs);
             match &op.action {
-                Action::Compute(computation) => {
-                    self.wave.registers.compute(computation, out, &op.inputs, mask)
-                }
+                Action::Compute(_) => continue,
                 Action::Checked(checked) => self.compute_checked(checked, out, &op.inputs),
                 &Action::Undefine { width, is_variable } => self.undefine(out, width, is_variable),
                 &Action::Read(special) => self.read_special(out, special),
@@ -193,9 +194,14 @@ impl<'s, 'a> Cpu<'s, 'a> {
         let (registers, mask) = (&mut self.wave.registers, self.strand.mask);
         let is_checked = self.grid.attempt.options.check_races;
         let test = is_checked.then_some((&checked.spoilt, Row::TEMPORARY));
-        for (computation, out) in [(&checked.computation, out)].into_iter().chain(test) {
-            registers.compute(computation, out, inputs, mask);
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for (computation, out) in [(&checked.computation, out)].into_iter().chain(test) {
+                    registers.compute(computation, out, inputs, mask);
+                }
+            },
+        );
         let poisoned =
             if is_checked { registers.lanes_other_than(Row::TEMPORARY, mask, 0) } else { 0 };
         for lane in lanes(poisoned) {
@@ -222,7 +228,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
         let mut count = |values: &Lanes| {
             self.wave
                 .registers
-                .set::<u32, _>(out, mask, 32, |_, row| *row = values.map(|it| it as u32));
+                .set::<u32, _>(out, mask, 32, |row| *row = values.map(|it| it as u32));
         };
         let value = match special {
             Special::Thread(axis) if attempt.geometry.block[axis] == 1 => 0,

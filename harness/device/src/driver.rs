@@ -60,8 +60,13 @@ pub trait Inspect {
     fn upload_filler(&mut self, address: u64, bytes: &[u8]) -> Result<(), Finding>;
     /// Whether a launch has stored to the buffer that is watched at `address`.
     fn was_stored(&self, address: u64) -> bool;
-    /// Fails if any of `len` bytes of a result is undefined.
-    fn require_defined(&self, address: u64, len: usize) -> Result<(), Finding>;
+    /// Fails if any of `len` bytes of a result is undefined, but for [`Buffer::padding`].
+    fn require_defined(
+        &self,
+        address: u64,
+        len: usize,
+        padding: &mut Vec<bool>,
+    ) -> Result<(), Finding>;
     /// Whether a launch has run only a sample of its workgroups.
     fn has_sampled(&self) -> bool;
     /// Whether launches are checked for races.

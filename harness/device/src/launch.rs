@@ -17,6 +17,9 @@ pub struct Buffer {
     pub start: Start,
     /// The bytes that are checked after the last launch, if any are.
     pub read_back: Option<Range<usize>>,
+    /// For each of those, whether it is a struct's padding and so need not be defined; or empty if
+    /// none is. A device that can tell adds what it finds.
+    pub padding: Vec<bool>,
 }
 
 /// What a [`Buffer`] holds before the first launch.

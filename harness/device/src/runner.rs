@@ -99,7 +99,7 @@ where
             self.driver.synchronize()?;
         }
 
-        for (&address, buffer) in addresses.iter().zip(&*buffers) {
+        for (&address, buffer) in addresses.iter().zip(&mut *buffers) {
             self.check(address, buffer)?;
         }
         for (&address, buffer) in addresses.iter().zip(buffers) {
@@ -164,7 +164,7 @@ where
     }
 
     /// Fails if the launches have written a guard zone, or left a result undefined.
-    fn check(&mut self, address: u64, buffer: &Buffer) -> Result<(), Finding> {
+    fn check(&mut self, address: u64, buffer: &mut Buffer) -> Result<(), Finding> {
         for offset in self.guard_offsets(buffer) {
             let mut found = GUARD;
             self.driver.download(address.wrapping_add_signed(offset), &mut found)?;
@@ -178,9 +178,11 @@ where
             }
         }
         match (&buffer.read_back, self.driver.inspect()) {
-            (Some(bytes), Some(device)) => {
-                device.require_defined(address + bytes.start as u64, bytes.len())
-            }
+            (Some(bytes), Some(device)) => device.require_defined(
+                address + bytes.start as u64,
+                bytes.len(),
+                &mut buffer.padding,
+            ),
             _ => Ok(()),
         }
     }

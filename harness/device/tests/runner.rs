@@ -102,6 +102,7 @@ fn run(
         element_size: 2,
         start,
         read_back: Some(0..4),
+        padding: Vec::new(),
     }];
     let arguments = vec![
         Argument { bytes: vec![0; 8], pointers: vec![Pointer { at: 0, buffer: 0, offset: 0 }] },

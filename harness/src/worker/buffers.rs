@@ -39,9 +39,33 @@ impl<'a> Buffers<'a> {
             let (name, size) = (spec.name.clone(), spec.element.size());
             let checked = spec.expect.as_ref().map(|expect| &expect.criteria.range);
             let read_back = checked.map(|elements| elements.start * size..elements.end * size);
-            Ok(Buffer { name, symbol, bytes, element_size: size, start, read_back })
+            Ok(Buffer {
+                name,
+                symbol,
+                bytes,
+                element_size: size,
+                start,
+                read_back,
+                padding: Vec::new(),
+            })
         };
         specs.zip(symbols).map(buffer).collect()
+    }
+
+    /// Tells the buffers where the reference run has found padding.
+    pub(super) fn mark_padding(buffers: &mut [Buffer], reference: &Path) {
+        for (index, buffer) in buffers.iter_mut().enumerate() {
+            let flags = fs::read(padding_file(reference, index)).unwrap_or_default();
+            buffer.padding = flags.into_iter().map(|flag| flag != 0).collect();
+        }
+    }
+
+    /// Zeroes the padding, which is no part of a result.
+    pub(super) fn clear_padding(buffers: &mut [Buffer]) {
+        for Buffer { bytes, read_back, padding, .. } in buffers {
+            let checked = bytes[read_back.clone().unwrap_or_default()].iter_mut();
+            checked.zip(padding).filter(|(_, flag)| **flag).for_each(|(byte, _)| *byte = 0);
+        }
     }
 
     /// Saves what the reference run left. Returns the buffers that show nothing of the kernel.
@@ -56,6 +80,11 @@ impl<'a> Buffers<'a> {
         for (index, (spec, got)) in all.filter(|(_, (spec, _))| spec.expects_reference()) {
             let path = reference_file(folder, index);
             fs::write(&path, &got.bytes).map_err(|why| unwritable(&path, why))?;
+            if !got.padding.is_empty() {
+                let (path, flags) = (padding_file(folder, index), got.padding.iter());
+                let flags: Vec<u8> = flags.map(|&flag| flag.into()).collect();
+                fs::write(&path, flags).map_err(|why| unwritable(&path, why))?;
+            }
             let checked = &got.bytes[got.read_back.clone().unwrap_or_default()];
             let is_nan = |bits| spec.element.decode(bits).as_float().is_nan();
             if observed.stored.get(index) == Some(&false) {
@@ -131,6 +160,10 @@ impl<'a> Buffers<'a> {
 
 fn reference_file(folder: &Path, buffer: usize) -> PathBuf {
     folder.join(format!("{buffer}.bin"))
+}
+
+fn padding_file(folder: &Path, buffer: usize) -> PathBuf {
+    folder.join(format!("{buffer}.padding"))
 }
 
 fn unwritable(path: &Path, why: io::Error) -> String {

@@ -41,6 +41,11 @@ impl Executor {
         let (kind, code) = (self.kind(&job.device.name)?, job.code.read()?);
         let mut contents = Buffers::of(&job.program, job.seed, &mut self.recent);
         let mut buffers = contents.fill(bound.symbols)?;
+        if let Purpose::Verify { reference, .. } = &job.purpose
+            && job.program.expects_reference()
+        {
+            Buffers::mark_padding(&mut buffers, reference);
+        }
         let device = match self.open.entry(job.device.name.clone()) {
             Entry::Occupied(open) => Ok(open.into_mut()),
             Entry::Vacant(new) => {
@@ -62,6 +67,7 @@ impl Executor {
             Ok(observed) => ran.observed = Some(observed),
             Err(finding) => ran.findings.push(finding),
         }
+        Buffers::clear_padding(&mut buffers);
         match (&job.purpose, &ran.observed) {
             (Purpose::Record(folder), Some(observed)) => {
                 ran.vacuous = contents.record(&buffers, observed, folder)?;

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 use std::iter;
-use std::ops::{BitAnd, BitXor};
+use std::ops::{BitAnd, BitOr, BitXor};
 
 /// The lanes in the widest wave.
 pub(crate) const MAX_LANES: usize = 64;
@@ -49,7 +49,7 @@ pub(crate) fn lanes_where(mask: u64, mut test: impl FnMut(usize) -> bool) -> u64
 
 /// A number that a lane holds.
 pub(crate) trait Lane:
-    Copy + Into<u64> + BitAnd<Output = Self> + BitXor<Output = Self>
+    Copy + Into<u64> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
 {
     /// The low bits of `value`.
     fn truncate(value: u64) -> Self;

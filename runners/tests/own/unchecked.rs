@@ -94,3 +94,34 @@ fn another_back_end_does_not_pass_on_ir_alone() {
     assert_eq!(all_pass(&project, "--device sim", 1)[0].executed, Some(Executed::Ir));
     assert_eq!(verdicts(&project, "--toolchain mine --device sim"), [SKIP]);
 }
+
+#[test]
+fn subtle_races_are_found_and_everyday_code_passes() {
+    let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/own/verdicts/verdicts.yaml");
+    let output = Project::new(&[]).command("--timeout 600 --suite").arg(suite).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}
+
+#[test]
+fn padding_is_no_part_of_a_result_but_an_unset_field_is() {
+    let source = "struct alignas(16) Item { char tag; int value; short count; };
+        __global__ void k(Item* out) {
+          __shared__ Item items[64];
+          Item local, &item = PLACE;
+          item.tag = 1, item.value = threadIdx.x;
+          if (SETS) item.count = 3;
+          out[threadIdx.x] = item;
+        }";
+    let suite = r#"matrix: { target: [gfx942, sm_90] }
+tests:
+  - name: k
+    source: k.hip
+    kernel: k
+    params: { PLACE: [local, "items[threadIdx.x]", "out[threadIdx.x]"], SETS: [1, 0] }
+    defines: { PLACE: "${PLACE}", SETS: SETS }
+    launch: { grid: 1, block: 64 }
+    args: [{ name: out, type: u32, len: 256, expect: reference }]"#;
+    let verdicts = verdicts(&Project::new(&[("suite.yaml", suite), ("k.hip", source)]), "");
+    let count = |verdict| verdicts.iter().filter(|&&it| it == verdict).count();
+    assert_eq!([count(PASS), count(fail(Cause::Uninitialized))], [6, 6], "{verdicts:?}");
+}

@@ -137,6 +137,7 @@ impl Workload {
             name: name.to_owned(),
             symbol: None,
             read_back: (name == "out").then_some(0..bytes.len()),
+            padding: Vec::new(),
             bytes,
             element_size: 4,
             start: Start::Given,

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use cpu_devices::{Engine, Machine, emu, sim};
+use cpu_devices::{Engine, Machine, emu, ptx, sim};
 use device::{Code, Driver, Launch, Options};
 use itertools::Itertools;
 use lowering::{Build, Source, Tool, Toolchain};
@@ -93,15 +93,22 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("emu", emu::ENGINE, "gfx942"),
         ("sim", sim::ENGINE, "gfx942"),
         ("sim", sim::ENGINE, "sm_90"),
+        ("ptx", ptx::ENGINE, "sm_90"),
     ];
     let mut rows = vec![Vec::new(); host.len()];
     print!("{:24}{:>12}", "", "host ns/64");
     for (name, engine, target) in devices {
-        let build = Build::new(target.parse()?, "vendor".parse()?);
+        let build =
+            Build { assembly: name == "ptx", ..Build::new(target.parse()?, "vendor".parse()?) };
         let source = Source::new(folder.join("kernels.hip"));
         let ir = toolchain.front_end(&source, build.target, build.opt, None)?;
         let built = toolchain.build(&ir, "kernels", &build)?;
-        let code = Code { target: build.target, ir: ir.to_vec(), binary: built.binary, ptx: None };
+        let code = Code {
+            target: build.target,
+            ir: ir.to_vec(),
+            binary: built.binary,
+            ptx: built.assembly,
+        };
         for check_races in [false, true] {
             let times = on_device((engine, &code), check_races, &names)?;
             for ((row, time), (_, host)) in rows.iter_mut().zip(times).zip(&host) {

@@ -112,15 +112,21 @@ impl Allocation {
         lock(&self.notes).get(&offset).cloned()
     }
 
-    /// Fails if one of `bytes` is undefined.
-    pub(super) fn require_defined(&self, bytes: Range<u64>, sampled: bool) -> Result<(), Finding> {
+    /// Fails if one of `bytes` is undefined, unless its entry in `padding` is true.
+    pub(super) fn require_defined(
+        &self,
+        bytes: Range<u64>,
+        sampled: bool,
+        padding: &[bool],
+    ) -> Result<(), Finding> {
         let store = &self.object.store;
         let first = if sampled {
             // A sample leaves most of a result unwritten, so only an undefined store counts.
             let notes = lock(&self.notes);
             notes.range(bytes).map(|(&at, _)| at).find(|&at| store.undefined(at, 1) != 0)
         } else {
-            store.undefined_bytes(bytes).next()
+            let is_padding = |at: u64| padding.get((at - bytes.start) as usize) == Some(&true);
+            store.undefined_bytes(bytes.clone()).find(|&at| !is_padding(at))
         };
         let Some(offset) = first else { return Ok(()) };
         let story = self.note_at(offset);

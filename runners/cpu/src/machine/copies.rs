@@ -41,7 +41,7 @@ impl Machine {
     pub fn unset_bytes(&self, address: u64, len: u64) -> Result<Option<Unset>, Finding> {
         let (index, offsets) = self.memory.span(address, len)?;
         let allocation = &self.memory[index];
-        allocation.require_defined(offsets.clone(), true)?;
+        allocation.require_defined(offsets.clone(), true, &[])?;
         let mut unset = allocation.object.store.undefined_bytes(offsets);
         Ok(unset.next().map(|first| Unset {
             first: allocation.object.describe(first as i64),

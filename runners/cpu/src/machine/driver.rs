@@ -117,9 +117,19 @@ impl Inspect for Machine {
         })
     }
 
-    fn require_defined(&self, address: u64, len: usize) -> Result<(), Finding> {
+    fn require_defined(
+        &self,
+        address: u64,
+        len: usize,
+        padding: &mut Vec<bool>,
+    ) -> Result<(), Finding> {
         let (index, offsets) = self.memory.span(address, len as u64)?;
-        self.memory[index].require_defined(offsets, self.has_sampled)
+        let allocation = &self.memory[index];
+        for offset in allocation.object.store.padding_bytes(offsets.clone()) {
+            padding.resize(len, false);
+            padding[(offset - offsets.start) as usize] = true;
+        }
+        allocation.require_defined(offsets, self.has_sampled, padding)
     }
 
     fn has_sampled(&self) -> bool {

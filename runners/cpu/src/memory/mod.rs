@@ -6,5 +6,5 @@ mod store;
 mod undo;
 
 pub(crate) use object::Object;
-pub(crate) use store::{POISON, Store, zeroed};
+pub(crate) use store::{PADDING, POISON, Store, zeroed};
 pub(crate) use undo::UndoLog;

@@ -14,6 +14,9 @@ use crate::lanes::{Lane, MAX_LANES, for_lanes};
 /// What undefined memory holds: far from any small number, and a NaN as a float.
 pub(crate) const POISON: u32 = 0xffba_dbad;
 
+/// What a struct's padding holds, while it is undefined.
+pub(crate) const PADDING: u8 = 0x9d;
+
 /// Zeros that take no memory until they are written.
 pub(crate) fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>, Finding> {
     bytemuck::try_zeroed_vec(len).map_err(|()| {
@@ -240,6 +243,25 @@ impl Store {
         numbers: &mut [T; MAX_LANES],
     ) -> bool {
         let (values, mut undefined) = (self.values(), 0);
+        if size == 4 && are_words(mask, offsets) {
+            let load = |words: &[AtomicU32], lane: usize| {
+                words[(offsets[lane] / 4) as usize].load(Relaxed)
+            };
+            let Some(marks) = self.marks().map(|marks| &marks[..values.len()]) else {
+                for_lanes(mask, |lane| numbers[lane] = T::truncate(load(values, lane).into()));
+                return false;
+            };
+            let (defined, mut undefined) = (self.unmarked as u32, 0);
+            for_lanes(
+                mask,
+                #[inline(always)]
+                |lane| {
+                    numbers[lane] = T::truncate(load(values, lane).into());
+                    undefined |= load(marks, lane) ^ defined;
+                },
+            );
+            return undefined != 0;
+        }
         with_size(
             size,
             #[inline(always)]
@@ -313,8 +335,21 @@ impl Store {
         write(&self.marks, offset, size, bits ^ self.unmarked, self.concurrent);
     }
 
-    /// The offsets of those `bytes` that have an undefined bit.
+    /// The offsets of those `bytes` that have an undefined bit, and are not padding.
     pub(crate) fn undefined_bytes(&self, bytes: Range<u64>) -> impl Iterator<Item = u64> {
+        self.marked_bytes(bytes).filter(|&offset| !self.is_padding(offset))
+    }
+
+    /// The offsets of those `bytes` that hold [`PADDING`].
+    pub(crate) fn padding_bytes(&self, bytes: Range<u64>) -> impl Iterator<Item = u64> {
+        self.marked_bytes(bytes).filter(|&offset| self.is_padding(offset))
+    }
+
+    fn is_padding(&self, offset: u64) -> bool {
+        self.undefined(offset, 1) == 0xff && self.read(offset, 1) == u64::from(PADDING)
+    }
+
+    fn marked_bytes(&self, bytes: Range<u64>) -> impl Iterator<Item = u64> {
         let (words, defined) =
             ((bytes.start / 4) as usize..bytes.end.div_ceil(4) as usize, self.unmarked as u32);
         let marks = self.marks().map_or(&[][..], |marks| &marks[words]);
@@ -331,7 +366,15 @@ fn with_size(size: u32, mut body: impl FnMut(u32)) {
     if size == 4 { body(4) } else { body(size) }
 }
 
-/// The same, for a size of 1 or 2.
+/// Whether the lanes' offsets are all multiples of 4.
+#[inline(always)]
+fn are_words(mask: u64, offsets: &[u64; MAX_LANES]) -> bool {
+    let mut all_bits = 0;
+    for_lanes(mask, |lane| all_bits |= offsets[lane]);
+    all_bits % 4 == 0
+}
+
+/// Like [`with_size`], for a size of 1 or 2.
 #[inline(always)]
 fn with_small_size(size: u32, mut body: impl FnMut(u32)) {
     if size == 1 { body(1) } else { body(2) }

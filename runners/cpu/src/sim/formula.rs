@@ -1,12 +1,12 @@
 //! Pure functions of up to four rows, each compiled to a loop over lanes.
 
-use crate::lanes::{HALF, Lane, MAX_LANES, for_widest_vectors, halves};
+use crate::lanes::{HALF, Lane, MAX_LANES, for_widest_vectors, lanes};
 
 /// One number for each lane.
 pub(crate) type Lanes = [u64; MAX_LANES];
 
-/// Computes at least the lanes of a mask from four rows and an immediate.
-pub(crate) type OverRows<T> = fn(&mut [T; MAX_LANES], &[&[T; MAX_LANES]; 4], u64, u64);
+/// Computes a set of a row's halves, given as bits, from four rows and an immediate.
+pub(crate) type OverRows<T> = fn(&mut [[T; HALF]], &[&[[T; HALF]]; 4], u64, u64);
 
 /// A function of four inputs and an immediate: for one lane, for rows whose inputs and results all
 /// fit in 32 bits, and for any rows.
@@ -28,11 +28,11 @@ macro_rules! formula {
         }
     };
     (@rows $inputs:pat_param, $immediate:pat_param, $result:expr) => {
-        |out, inputs, mask, immediate| {
+        |out, inputs, halves, immediate| {
             $crate::sim::formula::map_lanes(
                 out,
                 inputs,
-                mask,
+                halves,
                 immediate,
                 #[inline(always)]
                 |$inputs: [u64; 4], $immediate: u64| $result,
@@ -44,18 +44,20 @@ pub(crate) use formula;
 
 for_widest_vectors! {
     pub(crate) fn map_lanes<T: Lane, Result: Fn([u64; 4], u64) -> u64>(
-        out: &mut [T; MAX_LANES],
-        inputs: &[&[T; MAX_LANES]; 4],
-        mask: u64,
+        out: &mut [[T; HALF]],
+        inputs: &[&[[T; HALF]]; 4],
+        halves: u64,
         immediate: u64,
         result: Result,
     ) {
         let [a, b, c, d] = *inputs;
-        for (first, _) in halves(mask) {
+        let len = out.len();
+        let (a, b, c, d) = (&a[..len], &b[..len], &c[..len], &d[..len]);
+        for half in lanes(halves) {
+            let (out, a, b, c, d) = (&mut out[half], &a[half], &b[half], &c[half], &d[half]);
             for lane in 0..HALF {
-                let at = first + lane;
-                let inputs = [a[at].into(), b[at].into(), c[at].into(), d[at].into()];
-                out[at] = T::truncate(result(inputs, immediate));
+                let inputs = [a[lane].into(), b[lane].into(), c[lane].into(), d[lane].into()];
+                out[lane] = T::truncate(result(inputs, immediate));
             }
         }
     }

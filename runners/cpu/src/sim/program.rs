@@ -129,6 +129,8 @@ pub(crate) enum Action {
         to: Access,
         from: Option<Box<Access>>,
     },
+    /// \[address\] Marks those bytes as padding that are undefined. It is no access.
+    Pad(Access),
     Fence(Order),
     /// \[bytes\] Gives the offset of a new stack slot.
     Allocate {
@@ -207,7 +209,7 @@ impl Action {
         use Action::*;
         self.is_pure()
             || matches!(self, RequireNonZero | Load(_) | Store(_) | Atomic(..) | Fence(_))
-            || matches!(self, Allocate { .. } | Ballot | ReadLane { .. } | Multiply(_))
+            || matches!(self, Allocate { .. } | Pad(_) | Ballot | ReadLane { .. } | Multiply(_))
     }
 
     /// The operations that this one can go to.

@@ -40,6 +40,7 @@ impl Job {
             name: name.to_owned(),
             symbol: None,
             read_back: Some(0..bytes.len()),
+            padding: Vec::new(),
             bytes,
             element_size: 4,
             start,

@@ -128,6 +128,7 @@ fn dynamic_lds_atomics_and_module_variables_across_launches() {
         element_size: 4,
         start: Start::Initializer,
         read_back: Some(0..12),
+        padding: Vec::new(),
     };
     let job = Job::new(5, 128).with(|job| {
         job.buffers.push(totals);
@@ -158,4 +159,33 @@ fn block_copies_of_any_length_and_overlap() {
         text.iter().zip(0..).map(|(value, at)| value * at).sum()
     });
     Job::new(1, 20).out(20).gives(source, expected);
+}
+
+/// Whole waves run such a loop together, and have to part for whatever `STEP` does.
+#[test]
+fn waves_share_a_long_loop_until_they_differ() {
+    let source = "KERNEL(int* table, int* out) {
+          unsigned long long wide = threadIdx.x;
+          int sum = 0;
+          for (int i = 0; i < 700; i++) {
+            wide = wide * 3 + table[i % 8];
+            sum += wide >> 59;
+            STEP;
+          }
+          out[threadIdx.x] = sum;
+        }";
+    let job = Job::new(1, 330).given("table", 0..8).out(330);
+    let sum = |thread: u64, rounds: u64| {
+        let round = |(wide, sum): (u64, i32), i: u64| {
+            let wide = wide.wrapping_mul(3).wrapping_add(i % 8);
+            (wide, sum + (wide >> 59) as i32)
+        };
+        (0..rounds).fold((thread, 0), round).1
+    };
+    let leaves = source.replace("STEP", "if (i == 300 + threadIdx.x / 3) break");
+    job.gives(&leaves, (0..330).map(|thread| sum(thread, 301 + thread / 3)));
+    let overflows = source.replace("STEP", "sum += (i == 500 & threadIdx.x == 99) * 0x7fffffff");
+    job.finds(&overflows, Cause::Uninitialized, &["element 99", "signed overflow"]);
+    let overruns = source.replace("STEP", "sum += table[i / 80]");
+    job.finds(&overruns, Cause::OutOfBounds, &["`table` at byte 32"]);
 }

@@ -22,7 +22,7 @@ const MAX_UNROLLED_BYTES: u64 = 128;
 /// A pointer, and what is known of the memory behind it.
 #[derive(Clone, Copy)]
 pub(super) struct Location {
-    pointer: Scalar,
+    pub pointer: Scalar,
     reach: Reach,
     offset: u64,
     alignment: u64,
@@ -34,7 +34,7 @@ impl Location {
         Self { pointer, reach, offset: 0, alignment: alignment.min(1 << 16), is_volatile: false }
     }
 
-    fn access(self, offset: u64, size: u32) -> Access {
+    pub(super) fn access(self, offset: u64, size: u32) -> Access {
         Access {
             reach: self.reach,
             is_volatile: self.is_volatile,
@@ -70,7 +70,7 @@ impl Run {
 }
 
 /// Covers `len` bytes with powers of two of at most `largest`.
-fn pieces(start: u64, len: u64, largest: u64) -> Vec<(u64, u32)> {
+pub(super) fn pieces(start: u64, len: u64, largest: u64) -> Vec<(u64, u32)> {
     let piece = |offset: u64| {
         (offset < start + len).then(|| (offset, 1 << (start + len - offset).min(largest).ilog2()))
     };
@@ -144,6 +144,9 @@ impl<'m> Decoder<'_, 'm> {
             return Ok(loaded
                 .map(|(row, width)| self.emit.snapshot(Scalar::row(row, width)))
                 .collect());
+        }
+        if is_store {
+            self.mark_padding(instruction.operand(address))?;
         }
         let location = self.location(instruction.operand(address), instruction.alignment())?;
         let location = Location { is_volatile: instruction.is_volatile(), ..location };

@@ -1,5 +1,7 @@
 //! The state of decoding, and the scalars that stand for each IR value.
 
+use std::ops::Range;
+
 use lowering::ir::{Function, Instruction, Space, Symbol, Type, Value, ValueKind};
 use lowering::{Target, Vendor};
 use rustc_hash::FxHashMap;
@@ -30,6 +32,8 @@ pub(super) struct Decoder<'a, 'm> {
     pub calls_indirectly: bool,
     /// What the current function's inline PTX has declared.
     pub ptx_names: Names,
+    /// The padding of each struct that has been stored to.
+    pub gaps: FxHashMap<Type<'m>, Vec<Range<u64>>>,
     nesting: u32,
 }
 
@@ -46,6 +50,7 @@ impl<'a, 'm> Decoder<'a, 'm> {
             callees: Vec::new(),
             calls_indirectly: false,
             ptx_names: Names::default(),
+            gaps: FxHashMap::default(),
             nesting: 0,
         }
     }

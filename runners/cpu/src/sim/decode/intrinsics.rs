@@ -74,6 +74,7 @@ impl<'m> Decoder<'_, 'm> {
                     self.pointer_argument(call, 1)?,
                     self.scalar(arguments[2])?,
                 );
+                self.mark_padding(arguments[0])?;
                 self.copy_bytes(to, from, bytes);
             }
             "memset" | "memset.inline" => {

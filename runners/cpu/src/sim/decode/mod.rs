@@ -21,6 +21,7 @@ mod layout;
 mod lds;
 mod matrix;
 mod nvptx;
+mod padding;
 mod poison;
 mod rows;
 pub(crate) mod shape;

@@ -10,6 +10,7 @@ use crate::arith::int::ones;
 use crate::check::{Footprint, Kind, Order, Origin, Spaces, Taint};
 use crate::lanes::{MAX_LANES, first_lane, for_lanes, lanes, lanes_where, vectorised};
 use crate::machine::Allocation;
+use crate::memory::PADDING;
 use crate::memory::address::{self, Region};
 use crate::sim::formula::Lanes;
 use crate::sim::program::{Access, Reach, Row, slot};
@@ -263,11 +264,30 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
             Origin::Unsampled => memory.is_uncertain.store(true, Relaxed),
             _ => {
                 memory.object.store.set_undefined(offset, size, taint.bits);
-                let first = offset + u64::from(taint.bits.trailing_zeros() / 8);
-                memory.add_note(first, || self.undefined_store(lane, taint));
+                let bytes = offset..offset + u64::from(size);
+                if let Some(first) = memory.object.store.undefined_bytes(bytes).next() {
+                    memory.add_note(first, || self.undefined_store(lane, taint));
+                }
             }
         }
         Ok(())
+    }
+
+    /// A pointer that is out of bounds is left for the store that follows to report.
+    pub(super) fn pad(&mut self, access: &Access, pointer: Row) {
+        _ = self.for_targets(access, Kind::Write, pointer, self.strand.mask, |cpu, target| {
+            let (store, Footprint { mask, offsets, size }) = match target {
+                Target::Shared(memory, footprint) => (&memory.object.store, footprint),
+                Target::Stacks(mask) => return cpu.pad_local(access, pointer, mask),
+            };
+            for lane in lanes(if store.may_be_undefined() { mask } else { 0 }) {
+                let bytes = offsets[lane]..offsets[lane] + u64::from(size);
+                for offset in bytes.filter(|&offset| store.undefined(offset, 1) == 0xff) {
+                    store.write(offset, 1, PADDING.into());
+                }
+            }
+            Ok(())
+        });
     }
 
     /// `memmove` or `memset` of any length, as loads and stores of the access's size.

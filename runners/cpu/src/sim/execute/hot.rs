@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::step::{Cpu, Stop};
+use crate::arith::int::ones;
 use crate::check::Kind;
 use crate::lanes::vectorised;
 use crate::sim::program::{Access, Action, Checked, Op, Pc};
@@ -41,13 +42,21 @@ impl Cpu<'_, '_> {
             return Ok(Some(pc + 1));
         }
         Ok(match op.action {
-            Action::Load(ref access) => self.load_broadcast(access, op, mask)?.then_some(pc + 1),
+            Action::Load(ref access) => {
+                let Some(pointer) = registers.uniform(op.inputs[0]) else { return Ok(None) };
+                let Some(value) = self.read_broadcast(access, pointer, mask)? else {
+                    return Ok(None);
+                };
+                self.wave.registers.set_uniform(op.out, mask, value);
+                Some(pc + 1)
+            }
             Action::Checked(ref checked) => self.check_uniform(checked, op, mask).map(|()| pc + 1),
             Action::Branch { taken, otherwise } if may_jump => registers
                 .uniform(op.inputs[0])
                 .map(|value| if value == 0 { otherwise } else { taken }),
-            Action::Jump(target) if may_jump && (target > pc || self.fuel > 1) => {
-                self.fuel -= u32::from(target <= pc);
+            Action::Jump(target) if may_jump && target > pc => Some(target),
+            Action::Jump(target) if may_jump && self.fuel > 1 && !self.pauses_for_gang(pc) => {
+                self.fuel -= 1;
                 Some(target)
             }
             _ => None,
@@ -62,14 +71,27 @@ impl Cpu<'_, '_> {
             .then(|| registers.set_uniform(op.out, mask, checked.computation.evaluate(inputs)))
     }
 
-    /// Says whether it has made the load. It does if the address is uniform, and nothing is unusual.
+    /// Whether the wave, which is about to take the backward jump at `pc`, is to end its slice there
+    /// and join a gang. Replays make none, because a taint would change their course.
+    #[inline]
+    pub(super) fn pauses_for_gang(&mut self, pc: Pc) -> bool {
+        let is_whole = self.strand.mask == ones(self.program.wave_size);
+        if is_whole && self.common.loops.wants_gang(pc) && !self.grid.attempt.checker.is_serial() {
+            (self.wave.paused_after, self.fuel) = (Some(pc), 1);
+        }
+        self.wave.paused_after.is_some()
+    }
+
+    /// What the lanes all load through one pointer, unless something about that is unusual.
     #[inline(always)]
-    fn load_broadcast(&mut self, access: &Access, op: &Op, mask: u64) -> Result<bool, Stop> {
-        let pointer = self.wave.registers.uniform(op.inputs[0]);
-        let Some((memory, offset)) =
-            pointer.and_then(|pointer| self.shared_memory(access.reach, access.flat(pointer)))
-        else {
-            return Ok(false);
+    pub(super) fn read_broadcast(
+        &mut self,
+        access: &Access,
+        pointer: u64,
+        mask: u64,
+    ) -> Result<Option<u64>, Stop> {
+        let Some((memory, offset)) = self.shared_memory(access.reach, access.flat(pointer)) else {
+            return Ok(None);
         };
         let is_ordinary = memory.object.contains(offset, access.size)
             & (offset as u32 & (access.alignment - 1) == 0)
@@ -79,9 +101,8 @@ impl Cpu<'_, '_> {
         if !is_ordinary
             || (!memory.object.read_only && self.needs_check(memory, Kind::Read, mask)?)
         {
-            return Ok(false);
+            return Ok(None);
         }
-        let value = memory.object.store.read_defined(offset as u64, access.size);
-        Ok(value.map(|value| self.wave.registers.set_uniform(op.out, mask, value)).is_some())
+        Ok(memory.object.store.read_defined(offset as u64, access.size))
     }
 }

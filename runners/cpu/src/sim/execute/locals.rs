@@ -115,6 +115,15 @@ impl Cpu<'_, '_> {
         })
     }
 
+    pub(super) fn pad_local(
+        &mut self,
+        access: &Access,
+        pointer: Row,
+        mask: u64,
+    ) -> Result<(), Stop> {
+        self.for_spots((access, Kind::Write, pointer), mask, |cpu, spot| cpu.wave.stacks.pad(spot))
+    }
+
     pub(super) fn store_local(
         &mut self,
         access: &Access,

@@ -1,196 +1,17 @@
 //! A wave's rows, and which of their lanes are tainted.
-//!
-//! A row is kept in the cheapest form that fits what was last written to it: one number if all
-//! lanes agree, else 32 or 64 bits for each lane. An operation works in the cheapest form that all
-//! its inputs allow, and converts an input only when it needs another.
 
-use std::iter::zip;
-
+use super::register::{
+    CLEAN, FITS, Form, NARROW, Register, Spares, UNIFORM, common_forms, compute_lanes,
+    compute_uniform,
+};
 use crate::check::{Origin, Taint};
-use crate::lanes::{Lane, MAX_LANES, blend, first_lane, lanes, select, vectorised};
-use crate::sim::formula::{Computation, Formula, Lanes, OverRows};
+use crate::lanes::{HALF, MAX_LANES, first_lane, lanes, select, vectorised};
+use crate::sim::formula::{Computation, Lanes};
 use crate::sim::program::Row;
 use crate::sim::spread;
 
-/// The bits of [`Register::forms`]. The first three say which copies of the value are valid.
-const UNIFORM: u8 = 1;
-const NARROW: u8 = 2;
-const WIDE: u8 = 4;
-/// Every lane is below 2^32.
-const FITS: u8 = 8;
-/// No lane is tainted.
-const CLEAN: u8 = 16;
-
 /// Up to this many lanes are computed one by one.
 const FEW_LANES: u32 = 2;
-
-#[repr(align(64))]
-pub(super) struct Aligned<T>([T; MAX_LANES]);
-
-type Storage<T> = Option<Box<Aligned<T>>>;
-
-#[derive(Default)]
-pub(super) struct Register {
-    forms: u8,
-    uniform: u64,
-    narrow: Storage<u32>,
-    wide: Storage<u64>,
-    /// The lanes that have an entry in `taints`.
-    tainted: u64,
-    taints: Option<Box<[Taint; MAX_LANES]>>,
-}
-
-/// Results are made here, and then change places with their row's storage.
-pub(super) struct Spares {
-    narrow: Box<Aligned<u32>>,
-    wide: Box<Aligned<u64>>,
-}
-
-/// A width of lane that a register has room for.
-pub(super) trait Form: Lane + 'static {
-    const VALID: u8;
-    const ZEROS: &[Self; MAX_LANES];
-
-    fn storage(register: &Register) -> &Storage<Self>;
-    fn storage_mut(register: &mut Register) -> &mut Storage<Self>;
-    fn spare(spares: &mut Spares) -> &mut Box<Aligned<Self>>;
-    fn kernel(formula: &Formula) -> OverRows<Self>;
-}
-
-macro_rules! form {
-    ($lane:ty, $valid:ident, $field:ident) => {
-        impl Form for $lane {
-            const VALID: u8 = $valid;
-            const ZEROS: &[Self; MAX_LANES] = &[0; MAX_LANES];
-
-            #[inline(always)]
-            fn storage(register: &Register) -> &Storage<Self> {
-                &register.$field
-            }
-
-            #[inline(always)]
-            fn storage_mut(register: &mut Register) -> &mut Storage<Self> {
-                &mut register.$field
-            }
-
-            #[inline(always)]
-            fn spare(spares: &mut Spares) -> &mut Box<Aligned<Self>> {
-                &mut spares.$field
-            }
-
-            #[inline(always)]
-            fn kernel(formula: &Formula) -> OverRows<Self> {
-                formula.$field
-            }
-        }
-    };
-}
-form!(u32, NARROW, narrow);
-form!(u64, WIDE, wide);
-
-#[cold]
-#[inline(never)]
-fn allocate<T: Form>() -> Box<Aligned<T>> {
-    Box::new(Aligned(*T::ZEROS))
-}
-
-impl Register {
-    fn of(value: u64) -> Self {
-        let mut register = Self::default();
-        register.set_uniform(value);
-        register
-    }
-
-    #[inline(always)]
-    fn set_uniform(&mut self, value: u64) {
-        let fits = if value >> 32 == 0 { FITS } else { 0 };
-        (self.uniform, self.forms, self.tainted) = (value, UNIFORM | CLEAN | fits, 0);
-    }
-
-    #[inline(always)]
-    fn lanes<T: Form>(&self) -> &[T; MAX_LANES] {
-        T::storage(self).as_ref().map_or(T::ZEROS, |aligned| &aligned.0)
-    }
-
-    #[inline(always)]
-    fn lane(&self, lane: usize) -> u64 {
-        if self.forms & UNIFORM != 0 {
-            self.uniform
-        } else if self.forms & NARROW != 0 {
-            self.lanes::<u32>()[lane].into()
-        } else {
-            self.lanes::<u64>()[lane]
-        }
-    }
-
-    #[inline(always)]
-    fn copy_to<T: Lane>(&self, to: &mut [T; MAX_LANES]) {
-        if self.forms & UNIFORM != 0 {
-            *to = [T::truncate(self.uniform); MAX_LANES];
-        } else if self.forms & NARROW != 0 {
-            zip(to, self.lanes::<u32>()).for_each(|(to, &from)| *to = T::truncate(from.into()));
-        } else {
-            zip(to, self.lanes::<u64>()).for_each(|(to, &from)| *to = T::truncate(from));
-        }
-    }
-
-    /// Makes a form valid, and gives it. The narrow one is only for a value that fits.
-    #[inline(always)]
-    fn convert<T: Form>(&mut self) -> &mut [T; MAX_LANES] {
-        if self.forms & T::VALID == 0 {
-            if self.forms & UNIFORM != 0 {
-                let value = T::truncate(self.uniform);
-                T::storage_mut(self).get_or_insert_with(allocate).0.fill(value);
-            } else {
-                self.change_width::<T>();
-            }
-            self.forms |= T::VALID;
-        }
-        &mut T::storage_mut(self).get_or_insert_with(allocate).0
-    }
-
-    #[inline(never)]
-    fn change_width<T: Form>(&mut self) {
-        let mut converted = T::storage_mut(self).take().unwrap_or_else(allocate);
-        vectorised(
-            #[inline(always)]
-            || self.copy_to(&mut converted.0),
-        );
-        *T::storage_mut(self) = Some(converted);
-    }
-
-    /// Like [`Self::convert`], for a caller that will put clean values in the lanes of `mask`.
-    #[inline(always)]
-    fn open<T: Form>(&mut self, mask: u64, fits: bool) -> &mut [T; MAX_LANES] {
-        self.convert::<T>();
-        self.forms = T::VALID | self.forms & if fits { FITS } else { 0 };
-        self.untaint(mask);
-        self.convert()
-    }
-
-    #[inline(always)]
-    fn untaint(&mut self, mask: u64) {
-        self.tainted &= !mask;
-        self.forms |= if self.tainted == 0 { CLEAN } else { 0 };
-    }
-
-    fn taint(&self, lane: usize) -> Taint {
-        let taints = self.taints.as_ref().filter(|_| self.tainted >> lane & 1 != 0);
-        taints.map_or_else(Taint::default, |taints| taints[lane])
-    }
-
-    /// Overwrites the lanes of `mask` and keeps the others.
-    #[inline(never)]
-    fn merge<T: Form>(&mut self, new: &[T; MAX_LANES], mask: u64, fits: bool) {
-        vectorised(
-            #[inline(always)]
-            || match T::VALID == WIDE || self.forms & FITS != 0 {
-                true => blend(self.open(mask, fits), mask, new),
-                false => blend(self.open::<u64>(mask, false), mask, &new.map(T::into)),
-            },
-        );
-    }
-}
 
 /// The lanes of a row whose values rise in equal steps.
 #[derive(Clone, Copy)]
@@ -217,8 +38,7 @@ impl Registers {
     pub(super) fn new(constants: &[u64]) -> Self {
         let values = [0; Row::SCRATCH_ROWS as usize].iter().chain(constants);
         let rows: Vec<_> = values.copied().map(Register::of).collect();
-        let (first_absolute, spares) =
-            (rows.len() as u32, Spares { narrow: allocate(), wide: allocate() });
+        let (first_absolute, spares) = (rows.len() as u32, Spares::default());
         let (offsets, needed) = Default::default();
         let mut registers =
             Self { rows, first_absolute, offsets, needed, spares, has_taint: false };
@@ -252,7 +72,7 @@ impl Registers {
     }
 
     #[inline(always)]
-    fn register(&self, row: Row) -> &Register {
+    pub(super) fn register(&self, row: Row) -> &Register {
         &self.rows[self.index(row)]
     }
 
@@ -279,7 +99,7 @@ impl Registers {
             #[inline(always)]
             || {
                 let mut all = [0; MAX_LANES];
-                self.register(row).copy_to(&mut all);
+                self.register(row).copy_to(0, &mut all);
                 all
             },
         )
@@ -288,8 +108,7 @@ impl Registers {
     /// The value, if the row is known to be clean and the same in all lanes.
     #[inline(always)]
     pub(super) fn uniform(&self, row: Row) -> Option<u64> {
-        let register = self.register(row);
-        (!register.forms & (UNIFORM | CLEAN) == 0).then_some(register.uniform)
+        self.register(row).as_uniform()
     }
 
     /// The lanes of `mask` that do not hold `value`.
@@ -311,7 +130,7 @@ impl Registers {
                 }),
                 false => {
                     let mut all = [0; MAX_LANES];
-                    register.copy_to::<u64>(&mut all);
+                    register.copy_to::<u64>(0, &mut all);
                     select(&all, mask, |lane, value| value != zero.wrapping_add(step * lane as u64))
                 }
             },
@@ -376,13 +195,10 @@ impl Registers {
     #[inline(always)]
     fn take_spare<T: Form>(&mut self, row: Row, mask: u64, width: u32) {
         let (is_whole, index) = (self.is_whole(row, mask), self.index(row));
-        let (register, new) = (&mut self.rows[index], T::spare(&mut self.spares));
-        if !is_whole {
-            return register.merge(&new.0, mask, width <= 32);
+        match is_whole {
+            true => self.rows[index].take_spare::<T>(&mut self.spares, width),
+            false => self.rows[index].merge(&T::spare(&mut self.spares).0, mask, width <= 32),
         }
-        let fits = if T::VALID == NARROW || width <= 32 { FITS } else { 0 };
-        (register.forms, register.tainted) = (T::VALID | CLEAN | fits, 0);
-        std::mem::swap(T::storage_mut(register).get_or_insert_with(allocate), new);
     }
 
     /// A row's lanes, which have to fit.
@@ -398,7 +214,7 @@ impl Registers {
         let register = self.register_mut(row);
         vectorised(
             #[inline(always)]
-            || _ = register.convert::<T>(),
+            || register.convert::<T>(),
         );
     }
 
@@ -434,16 +250,9 @@ impl Registers {
         inputs: [usize; N],
         mask: u64,
     ) -> bool {
-        let mut forms = u8::MAX;
-        for index in inputs {
-            forms &= self.rows[index].forms;
-        }
+        let forms = common_forms(&self.rows, inputs);
         if !forms & (UNIFORM | CLEAN) == 0 {
-            let mut values = [0; 4];
-            for at in 0..N {
-                values[at] = self.rows[inputs[at]].uniform;
-            }
-            self.set_uniform(out, mask, what.evaluate(values));
+            self.set_uniform(out, mask, compute_uniform(&self.rows, what, inputs));
         } else if forms & CLEAN == 0 || mask.count_ones() <= FEW_LANES {
             return false;
         } else if forms & FITS != 0 && what.width <= 32 {
@@ -462,16 +271,8 @@ impl Registers {
         inputs: [usize; N],
         mask: u64,
     ) {
-        for index in inputs {
-            if self.rows[index].forms & T::VALID == 0 {
-                self.rows[index].convert::<T>();
-            }
-        }
-        let mut rows = [T::ZEROS; 4];
-        for at in 0..N {
-            rows[at] = self.rows[inputs[at]].lanes();
-        }
-        T::kernel(&what.formula)(&mut T::spare(&mut self.spares).0, &rows, mask, what.immediate);
+        let halves = u64::from(mask as u32 != 0) | u64::from(mask >> HALF != 0) << 1;
+        compute_lanes::<T, _, _>((&mut self.rows, &mut self.spares), what, inputs, halves);
         self.take_spare::<T>(out, mask, what.width);
     }
 
@@ -537,11 +338,7 @@ impl Registers {
     pub(super) fn add_taint(&mut self, row: Row, lane: usize, taint: Taint) {
         if taint.bits != 0 {
             self.has_taint = true;
-            let register = self.register_mut(row);
-            let all = register.taint(lane).union(taint);
-            register.taints.get_or_insert_with(|| Box::new([all; MAX_LANES]))[lane] = all;
-            register.tainted |= 1 << lane;
-            register.forms &= !CLEAN;
+            self.register_mut(row).add_taint(lane, taint);
         }
     }
 

@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::arith::int::ones;
 use crate::check::{MemoryId, Origin, Taint};
 use crate::lanes::{MAX_LANES, first_lane, for_lanes, vectorised};
-use crate::memory::POISON;
+use crate::memory::{PADDING, POISON};
 use crate::sim::formula::Lanes;
 use crate::sim::program::{Pc, slot};
 
@@ -189,6 +189,17 @@ impl Stacks {
                 }
             },
         );
+    }
+
+    /// Makes the undefined bits those of padding.
+    pub(super) fn pad(&mut self, spot: Spot) {
+        for (index, skipped, _, bits) in spot.pieces() {
+            let (cell, padding) = (&mut self.cells[index], u64::from_le_bytes([PADDING; 8]));
+            for_lanes(spot.mask, |lane| {
+                cell.values[lane] ^=
+                    (cell.values[lane] ^ padding) & cell.undefined[lane] & bits << skipped;
+            });
+        }
     }
 
     /// Taints what a lane has just stored.

@@ -134,12 +134,16 @@ impl<'s, 'a> Cpu<'s, 'a> {
                 }
                 Action::Atomic(access, atomic) => self.atomic(access, atomic, out, [a, b, c])?,
                 Action::Transfer { to, from } => self.transfer(to, from.as_deref(), [a, b, c])?,
+                Action::Pad(access) => self.pad(access, a),
                 &Action::Fence(order) => self.checks.fence(self.wave.index, mask, order)?,
                 &Action::Allocate { is_dynamic } => self.allocate(out, a, is_dynamic)?,
                 Action::SaveStack => self.save_stack(out),
                 Action::RestoreStack => self.restore_stack(a),
 
                 &Action::Jump(target) => {
+                    if target <= self.strand.pc {
+                        self.pauses_for_gang(self.strand.pc);
+                    }
                     (self.has_looped, self.strand.pc) = (target <= self.strand.pc, target);
                     return Ok(());
                 }
@@ -224,29 +228,44 @@ impl<'s, 'a> Cpu<'s, 'a> {
     }
 
     fn read_special(&mut self, out: Row, special: Special) {
-        let (attempt, mask) = (self.grid.attempt, self.strand.mask);
+        let (mask, known) = (self.strand.mask, self.workgroup_wide(special));
         let mut count = |values: &Lanes| {
             self.wave
                 .registers
                 .set::<u32, _>(out, mask, 32, |row| *row = values.map(|it| it as u32));
         };
-        let value = match special {
-            Special::Thread(axis) if attempt.geometry.block[axis] == 1 => 0,
-            Special::Thread(axis) => return count(&self.grid.thread_ids[self.wave.index][axis]),
-            Special::Lane => return count(&std::array::from_fn(|lane| lane as u64)),
-            Special::Workgroup(axis) => self.common.id[axis].into(),
-            Special::BlockSize(axis) => attempt.geometry.block[axis].into(),
-            Special::GridSize(axis) => attempt.geometry.grid[axis].into(),
-            Special::Wave => self.wave.index as u64,
-            Special::DynamicLds => attempt.launch.dynamic_lds.into(),
-            Special::Workspace(bit) => attempt.geometry.workspace >> bit & u64::from(u32::MAX),
-            Special::BarrierVotes => self.wave.votes,
-            Special::Clock => {
+        let value = match (special, known) {
+            (_, Some(value)) => value,
+            (Special::Thread(axis), _) => {
+                return count(&self.grid.thread_ids[self.wave.index][axis]);
+            }
+            (Special::Lane, _) => return count(&std::array::from_fn(|lane| lane as u64)),
+            (Special::Wave, _) => self.wave.index as u64,
+            (Special::BarrierVotes, _) => self.wave.votes,
+            _ => {
                 self.common.cycles += CYCLES_PER_READ;
                 self.common.cycles
             }
         };
         self.broadcast(out, value);
+    }
+
+    /// A special value, if it is always the same for the whole workgroup.
+    pub(super) fn workgroup_wide(&self, special: Special) -> Option<u64> {
+        let attempt = self.grid.attempt;
+        Some(match special {
+            Special::Thread(axis) if attempt.geometry.block[axis] == 1 => 0,
+            Special::Workgroup(axis) => self.common.id[axis].into(),
+            Special::BlockSize(axis) => attempt.geometry.block[axis].into(),
+            Special::GridSize(axis) => attempt.geometry.grid[axis].into(),
+            Special::DynamicLds => attempt.launch.dynamic_lds.into(),
+            Special::Workspace(bit) => attempt.geometry.workspace >> bit & u64::from(u32::MAX),
+            Special::Thread(_)
+            | Special::Lane
+            | Special::Wave
+            | Special::BarrierVotes
+            | Special::Clock => return None,
+        })
     }
 
     fn require_divisor(&mut self, divisor: Row) -> Result<(), Stop> {

@@ -10,7 +10,7 @@ use super::strands::{State, Strand, Strands};
 use crate::arith::int::ones;
 use crate::lanes::first_lane;
 use crate::polls::Polls;
-use crate::sim::program::Program;
+use crate::sim::program::{Pc, Program};
 
 /// The backward jumps and calls in one slice.
 const FUEL: u32 = 128;
@@ -41,6 +41,8 @@ pub(super) struct Wave<'p> {
     pub polls: Polls,
     /// Whether it has made a volatile or an atomic read in this slice.
     pub has_polled: bool,
+    /// The backward jump after which it has paused to join a gang.
+    pub paused_after: Option<Pc>,
 }
 
 impl<'p> Wave<'p> {
@@ -63,6 +65,7 @@ impl<'p> Wave<'p> {
             votes: 0,
             polls,
             has_polled: false,
+            paused_after: None,
         }
     }
 

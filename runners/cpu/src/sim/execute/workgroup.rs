@@ -5,6 +5,7 @@ use results::{Cause, Finding};
 
 use super::barriers::Barriers;
 use super::copies::Copies;
+use super::gang::{Gang, Loops};
 use super::grid::Grid;
 use super::overlays::Tenancy;
 use super::step::{Cpu, Stop};
@@ -31,17 +32,20 @@ pub(super) struct Common {
     /// By slot, if a plan is being checked.
     pub tenancies: Vec<Tenancy>,
     pub copies: Copies,
+    /// It outlasts the workgroup.
+    pub loops: Loops,
 }
 
 pub(super) struct Workgroup<'a> {
-    grid: &'a Grid<'a>,
+    pub grid: &'a Grid<'a>,
     /// By slot.
-    lds: Vec<Allocation>,
-    waves: Vec<Wave<'a>>,
+    pub lds: Vec<Allocation>,
+    pub waves: Vec<Wave<'a>>,
     order: Vec<usize>,
-    common: Common,
+    pub common: Common,
     barriers: Barriers,
-    checks: WorkgroupChecker<'a>,
+    pub gang: Option<Box<Gang>>,
+    pub checks: WorkgroupChecker<'a>,
     waits: u32,
 }
 
@@ -62,7 +66,17 @@ impl<'a> Workgroup<'a> {
             .collect();
         let ((common, barriers), checks) =
             (Default::default(), WorkgroupChecker::new(attempt.checker));
-        Ok(Self { grid, lds, waves, order: Vec::new(), common, barriers, checks, waits: 0 })
+        Ok(Self {
+            grid,
+            lds,
+            waves,
+            order: Vec::new(),
+            common,
+            barriers,
+            gang: None,
+            checks,
+            waits: 0,
+        })
     }
 
     /// Gives each wave a slice. `None` if the workgroup can go straight on.
@@ -79,6 +93,9 @@ impl<'a> Workgroup<'a> {
                 Pause::Polling => is_polling = true,
                 Pause::Preempted => is_busy = true,
             }
+        }
+        if is_busy {
+            self.run_gangs()?;
         }
         if resting != 0 && self.barriers.settle(resting, &mut self.waves, &mut self.checks)? {
             return Ok(None);
@@ -125,8 +142,9 @@ impl schedule::Workgroup for Workgroup<'_> {
         if attempt.checker.is_reversed() {
             self.order.reverse();
         }
-        self.common =
-            Common { ordinal, id: attempt.geometry.workgroup_id(ordinal), ..Common::default() };
+        let (id, loops) =
+            (attempt.geometry.workgroup_id(ordinal), std::mem::take(&mut self.common.loops));
+        self.common = Common { ordinal, id, loops, ..Common::default() };
         (self.barriers, self.waits) = (Barriers::default(), 0);
     }
 

@@ -1,6 +1,7 @@
 //! Correct kernels give the right numbers and no finding.
 
 use device::{Argument, Buffer, Start};
+use results::Cause;
 
 use crate::support::Job;
 

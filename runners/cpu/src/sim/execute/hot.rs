@@ -75,7 +75,7 @@ impl Cpu<'_, '_> {
     /// and join a gang. Replays make none, because a taint would change their course.
     #[inline]
     pub(super) fn pauses_for_gang(&mut self, pc: Pc) -> bool {
-        let is_whole = self.strand.mask == ones(self.program.wave_size);
+        let is_whole = self.strand.mask == ones::<u64>(self.program.wave_size);
         if is_whole && self.common.loops.wants_gang(pc) && !self.grid.attempt.checker.is_serial() {
             (self.wave.paused_after, self.fuel) = (Some(pc), 1);
         }

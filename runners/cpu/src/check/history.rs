@@ -105,10 +105,16 @@ impl History {
             if !matters || !kind.conflicts(class.1, judge.widest_distance()) {
                 continue;
             }
+            let mut has_seen_rest = false;
             for entry in self.entries[range].iter_mut().rev() {
+                has_seen_rest |= judge.stores_after_own_update(entry, touch.lane);
                 let unordered = judge.unordered_lanes(entry, touch.lane)?;
                 if unordered == 0 {
                     continue;
+                }
+                if has_seen_rest {
+                    judge.require_both_orders()?;
+                    break;
                 }
                 if !entry.kind.writes() {
                     judge.suspect(entry, unordered, touch);
@@ -249,6 +255,20 @@ impl Judge<'_> {
             && !self.is_settled(entry)
     }
 
+    /// Whether this is a plain store that follows an atomic update by its own workgroup, and so the
+    /// earlier updates that that one saw. This is how the last to count resets a counter.
+    fn stores_after_own_update(&self, entry: &Entry, lane: usize) -> bool {
+        let is_last_lane = self.attempt.shape.is_lockstep || entry.by.lanes >> lane == 1;
+        self.kind == Kind::Write
+            && matches!(entry.kind, Kind::AtomicWrite(scope) if scope >= self.widest_distance())
+            && (self.is_settled(entry) || (self.is_own(entry, lane) && is_last_lane))
+    }
+
+    /// Two accesses are ordered, but perhaps only because of which thread came first.
+    fn require_both_orders(&self) -> Result<(), Refinement> {
+        if self.attempt.detail.varies_order { Ok(()) } else { Err(Refinement::VaryOrder) }
+    }
+
     /// The lanes of `entry` that race with `lane`.
     fn unordered_lanes(&mut self, entry: &Entry, lane: usize) -> Result<u64, Refinement> {
         let (distance, mut earlier) = (self.distance(entry), entry.by);
@@ -269,11 +289,8 @@ impl Judge<'_> {
         };
         let thread = self.attempt.shape.actor(self.own.wave.into(), lane);
         let unknown = observers.unknown_lanes(&lock(graph), thread, self.is_volatile, earlier);
-        if unknown != earlier.lanes
-            && distance > SyncScope::Wave
-            && !self.attempt.detail.varies_order
-        {
-            return Err(Refinement::VaryOrder);
+        if unknown != earlier.lanes && distance > SyncScope::Wave {
+            self.require_both_orders()?;
         }
         Ok(unknown)
     }

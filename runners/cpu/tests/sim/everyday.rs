@@ -144,3 +144,27 @@ fn a_lock_is_tried_with_either_wave_first() {
         job.finds(&source.replace("CARELESS", careless), Race, &["`total`"]);
     }
 }
+
+#[test]
+fn only_the_last_to_count_may_reset_the_counter() {
+    let source = "KERNEL(int* count) {
+          __shared__ bool resets;
+          if (threadIdx.x == 0) { int before = atomicAdd(count, 1); resets = LAST == 4; }
+          __syncthreads();
+          if (resets && threadIdx.x == 70) *count = 0;
+        }";
+    let job = Job::new(5, 128).given("count", [0]);
+    job.gives(&source.replace("LAST", "before"), [0]);
+    job.finds(&source.replace("LAST", "blockIdx.x"), Race, &["`count`"]);
+}
+
+#[test]
+fn a_wait_may_poll_many_flags_in_turn() {
+    let source = "KERNEL(volatile int* flags) {
+          flags[blockIdx.x] = 1;
+          for (int i = 0, seen = 0; seen < 9; i = (i + 1) % 9)
+            if (flags[i] == 1) seen++; else seen = 0;
+        }";
+    let job = Job::new(9, 1).given("flags", [0; 9]).with(|job| job.options.check_races = false);
+    job.gives(source, [1; 9]);
+}

@@ -15,8 +15,8 @@ const THREADS: usize = WAVES * WAVE_SIZE;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Verdict {
     Clean,
-    /// A read races with a store of a value that its own thread has stored before, but not since
-    /// its last barrier. It depends on what else was stored whether the checker excuses that.
+    /// A race that the checker may excuse, depending on what else was done to the location: a read
+    /// of the thread's own store from before a barrier, or a reset after an update of its own.
     Either,
     Race,
 }
@@ -200,9 +200,18 @@ impl Oracle {
             (Kind::Write, Kind::Write) if a.value == b.value => Verdict::Clean,
             (Kind::Read, Kind::Write) => self.read_back(a, b.value, byte),
             (Kind::Write, Kind::Read) => self.read_back(b, a.value, byte),
+            (Kind::AtomicWrite(_), Kind::Write) if self.has_updated_since(a, b) => Verdict::Either,
             _ => Verdict::Race,
         };
         shared.map(on_byte).max().unwrap_or(Verdict::Clean)
+    }
+
+    /// Whether the storing workgroup has itself made an update of that location after this one.
+    fn has_updated_since(&self, update: &Made, store: &Made) -> bool {
+        self.accesses.iter().skip_while(|&it| !std::ptr::eq(it, update)).skip(1).any(|it| {
+            (it.touch.kind, it.touch.memory, &it.bytes, it.thread / THREADS)
+                == (update.touch.kind, update.touch.memory, &update.bytes, store.thread / THREADS)
+        })
     }
 
     /// A store cannot change what a thread reads, if the thread has itself stored that value.

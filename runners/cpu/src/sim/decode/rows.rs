@@ -12,12 +12,12 @@ struct Usage {
     first: Option<usize>,
     last: usize,
     /// Whether a value in it can outlive a basic block.
-    is_lasting: bool,
+    outlives_block: bool,
 }
 
 impl Usage {
     fn is_temporary(&self) -> bool {
-        !self.is_lasting && self.writes == 1
+        !self.outlives_block && self.writes == 1
     }
 }
 
@@ -28,7 +28,7 @@ fn survey(drafts: &[Draft], rows: u32) -> Vec<Usage> {
             draft.op.inputs.iter().map(|&row| (row, false)).chain([(draft.op.out, true)]);
         for (row, is_write) in mentions.filter(|(row, _)| row.is_in_frame()) {
             let usage = &mut usages[row.index()];
-            usage.is_lasting |=
+            usage.outlives_block |=
                 usage.first.map_or(!is_write, |first| drafts[first].block != draft.block);
             usage.first.get_or_insert(at);
             usage.last = at;

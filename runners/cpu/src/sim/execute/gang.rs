@@ -29,8 +29,9 @@ const ROWS: usize = 256;
 const MOST_ROUNDS: u32 = 256;
 /// With fewer rounds, moving the rows costs more than the gang saves.
 const FEW_ROUNDS: u32 = 6;
-/// The rounds that waves make alone before the first try, and after the first poor one.
-const FIRST_REST: u32 = 16;
+/// The slices that each wave runs alone before the first try, and after the first poor one.
+const FIRST_REST: u64 = 2;
+const MOST_REST: u64 = 1 << 16;
 
 /// The index of [`Row::TEMPORARY`] in every [`Body`]. [`Row::ZERO`] has 0.
 const TEMPORARY: u8 = 1;
@@ -67,38 +68,40 @@ impl Body {
 }
 
 struct Loop {
-    /// The rounds that waves still make alone, and those after the next poor try.
-    rest: u32,
-    next_rest: u32,
+    /// The slice from which waves pause for a gang, and the slices to rest after the next poor try.
+    ready_at: u64,
+    rest: u64,
     body: Option<Rc<Body>>,
 }
 
-/// What is known of each loop, by its backward jump.
+/// What is known of a kernel's loops.
 #[derive(Default)]
-pub(super) struct Loops(FxHashMap<Pc, Loop>);
+pub(super) struct Loops {
+    /// The slices that each wave has had. Going by it makes all waves pause in the same round.
+    pub slice: u64,
+    by_jump: FxHashMap<Pc, Loop>,
+}
 
 impl Loops {
-    /// Counts a wave's round, and says whether the wave should pause to join a gang.
+    /// Whether a wave that takes this backward jump should pause to join a gang.
     #[inline]
     pub(super) fn wants_gang(&mut self, jump: Pc) -> bool {
-        let new = || Loop { rest: FIRST_REST, next_rest: FIRST_REST, body: None };
-        let known = self.0.entry(jump).or_insert_with(new);
-        known.rest = known.rest.saturating_sub(1);
-        known.rest == 0
+        let new = || Loop { ready_at: self.slice + FIRST_REST, rest: FIRST_REST, body: None };
+        self.by_jump.entry(jump).or_insert_with(new).ready_at <= self.slice
     }
 
     fn body(&mut self, program: &Program, jump: Pc) -> Option<Rc<Body>> {
-        let known = self.0.get_mut(&jump)?;
+        let known = self.by_jump.get_mut(&jump)?;
         known.body = known.body.take().or_else(|| Body::of(program, jump).map(Rc::new));
         known.body.clone()
     }
 
     fn note_try(&mut self, jump: Pc, rounds: u32) {
-        let Some(known) = self.0.get_mut(&jump) else { return };
+        let Some(known) = self.by_jump.get_mut(&jump) else { return };
         if rounds < FEW_ROUNDS {
-            (known.rest, known.next_rest) = (known.next_rest, known.next_rest.saturating_mul(4));
+            (known.ready_at, known.rest) = (self.slice + known.rest, MOST_REST.min(2 * known.rest));
         } else {
-            known.next_rest = FIRST_REST;
+            known.rest = FIRST_REST;
         }
     }
 }

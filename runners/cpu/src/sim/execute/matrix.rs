@@ -38,7 +38,7 @@ impl Cpu<'_, '_> {
 
         for (at, word) in result.iter().enumerate() {
             let (row, registers) = (Row::absolute(at as u32), &mut self.wave.registers);
-            registers.set(row, mask, 32, |_, lanes| *lanes = *word);
+            registers.set(row, mask, 32, |lanes| *lanes = *word);
             if let Some(spoilt) = &spoilt {
                 for lane in lanes(mask) {
                     registers.add_taint(row, lane, cause.with_bits(spoilt[at][lane].into()));

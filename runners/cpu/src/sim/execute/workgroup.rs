@@ -83,6 +83,7 @@ impl<'a> Workgroup<'a> {
     fn round(&mut self) -> Result<Option<Turn>, Stop> {
         let (mut is_busy, mut is_polling, mut resting) = (false, false, 0);
         self.common.has_progressed = false;
+        self.common.loops.slice += 1;
         for &index in &self.order {
             let wave = &mut self.waves[index];
             match Cpu::new(self.grid, &self.lds, &mut self.common, &mut self.checks, wave)
@@ -117,7 +118,15 @@ impl<'a> Workgroup<'a> {
     }
 
     fn rounds(&mut self) -> Result<Turn, Stop> {
-        (0..ROUNDS_PER_TURN).find_map(|_| self.round().transpose()).unwrap_or(Ok(Turn::Advanced))
+        // A wait that polls many places in turn repeats nothing soon enough to be noticed.
+        let mut only_polls = true;
+        for _ in 0..ROUNDS_PER_TURN {
+            if let Some(turn) = self.round()? {
+                return Ok(turn);
+            }
+            only_polls &= !self.common.has_progressed && self.waves.iter().any(|it| it.has_polled);
+        }
+        Ok(if only_polls { Turn::Waiting } else { Turn::Advanced })
     }
 }
 

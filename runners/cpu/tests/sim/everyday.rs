@@ -168,3 +168,15 @@ fn a_wait_may_poll_many_flags_in_turn() {
     let job = Job::new(9, 1).given("flags", [0; 9]).with(|job| job.options.check_races = false);
     job.gives(source, [1; 9]);
 }
+
+#[test]
+fn on_nvidia_one_fence_serves_both_sides_of_a_count() {
+    let source = "KERNEL(int* done, int* parts, int* out) {
+          parts[blockIdx.x] = blockIdx.x;
+          __threadfence();
+          if (atomicAdd(done, 1) == 3) *out = parts[0] + parts[1] + parts[2] + parts[3];
+        }";
+    let job = Job::new(4, 1).given("done", [0]).given("parts", [0; 4]).out(1);
+    job.gives_on(&["sm_90"], source, [6]);
+    job.finds_on(&["gfx942"], source, Race, &["`parts`"]);
+}

@@ -186,7 +186,7 @@ fn waves_share_a_long_loop_until_they_differ() {
     let leaves = source.replace("STEP", "if (i == 300 + threadIdx.x / 3) break");
     job.gives(&leaves, (0..330).map(|thread| sum(thread, 301 + thread / 3)));
     let shifts_too_far =
-        source.replace("STEP", "sum += table[4] << table[i == 500 & threadIdx.x == 99] * 32");
+        source.replace("STEP", "sum += table[4] << table[i == 500 & threadIdx.x == 99] + 31");
     job.finds(&shifts_too_far, Cause::Uninitialized, &["element 99", "a shift by"]);
     let overruns = source.replace("STEP", "sum += table[i / 80]");
     job.finds(&overruns, Cause::OutOfBounds, &["`table` at byte 32"]);

@@ -2,9 +2,11 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use lowering::ir::SyncScope;
+
 use super::access::Target;
 use super::step::{Cpu, Stop};
-use crate::check::{Footprint, Kind, Taint};
+use crate::check::{Footprint, Kind, Order, Space, Taint};
 use crate::lanes::{MAX_LANES, lanes};
 use crate::machine::Allocation;
 use crate::sim::program::{Access, Atomic, AtomicEffect, Row};
@@ -56,6 +58,16 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
                 Ok(())
             }),
         })
+    }
+
+    /// NVIDIA's samples put one `__threadfence()` before the atomic that counts finished workgroups,
+    /// and none after it. So there, such a fence also makes the next atomic update acquire.
+    pub(super) fn fence(&mut self, order: Order) -> Result<(), Stop> {
+        if self.program.lanes_are_independent && order.acquires && order.scope == SyncScope::Device
+        {
+            self.wave.fenced |= self.strand.mask;
+        }
+        Ok(self.checks.fence(self.wave.index, self.strand.mask, order)?)
     }
 
     /// What a lane stores, if it stores.
@@ -148,6 +160,13 @@ impl<'s, 'a: 's> Cpu<'s, 'a> {
         let reads = !matches!(atomic.effect, AtomicEffect::Store);
         if reads {
             self.checks.acquire_from((wave, mask), order, memory.id, offset)?;
+        }
+        if memory.id.space() == Space::Global {
+            let (fenced, order) = (self.wave.fenced & writers, Order { acquires: true, ..order });
+            if reads && fenced != 0 {
+                self.checks.acquire_from((wave, fenced), order, memory.id, offset)?;
+            }
+            self.wave.fenced &= !mask;
         }
         let kinds = [Kind::AtomicWrite(order.scope), Kind::AtomicRead(order.scope)];
         for (mask, kind) in [writers, mask & !writers].into_iter().zip(kinds) {

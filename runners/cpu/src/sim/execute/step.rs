@@ -135,7 +135,7 @@ impl<'s, 'a> Cpu<'s, 'a> {
                 Action::Atomic(access, atomic) => self.atomic(access, atomic, out, [a, b, c])?,
                 Action::Transfer { to, from } => self.transfer(to, from.as_deref(), [a, b, c])?,
                 Action::Pad(access) => self.pad(access, a),
-                &Action::Fence(order) => self.checks.fence(self.wave.index, mask, order)?,
+                &Action::Fence(order) => self.fence(order)?,
                 &Action::Allocate { is_dynamic } => self.allocate(out, a, is_dynamic)?,
                 Action::SaveStack => self.save_stack(out),
                 Action::RestoreStack => self.restore_stack(a),

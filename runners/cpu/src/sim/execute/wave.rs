@@ -41,6 +41,8 @@ pub(super) struct Wave<'p> {
     pub polls: Polls,
     /// Whether it has made a volatile or an atomic read in this slice.
     pub has_polled: bool,
+    /// The lanes whose next atomic update acquires, because a fence has come before it.
+    pub fenced: u64,
     /// The backward jump after which it has paused to join a gang.
     pub paused_after: Option<Pc>,
 }
@@ -65,12 +67,14 @@ impl<'p> Wave<'p> {
             votes: 0,
             polls,
             has_polled: false,
+            fenced: 0,
             paused_after: None,
         }
     }
 
     pub(super) fn restart(&mut self) {
         (self.live, self.bypassing, self.polls) = (self.lanes, 0, Polls::default());
+        self.fenced = 0;
         self.strands.0.clear();
         self.strands.insert(Strand {
             pc: self.program.entry,

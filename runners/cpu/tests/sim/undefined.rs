@@ -131,11 +131,12 @@ fn signed_overflow_and_oversized_shifts_are_undefined() {
     let source = |result: &str| format!("KERNEL(int* in, int* out) {{\n *out = {result}; }}");
     let job = Job::new(1, 1).given("in", [i32::MAX, 32, 0, -5]).out(1);
     for overflow in ["in[0] + in[1]", "in[3] - in[0]", "in[0] * in[1]"] {
-        job.finds(&source(overflow), Uninitialized, &["a signed overflow at k.hip:2"]);
+        let divided = source(&format!("({{ int result = {overflow}; result / in[3]; }})"));
+        job.finds(&divided, Uninitialized, &["a signed overflow at k.hip:2"]);
     }
     job.finds(&source("(1u << in[1]) - 1"), Uninitialized, &["a shift by"]);
-    job.gives(&source("unsigned(in[0]) * in[1]"), [-32]);
+    job.gives(&source("in[0] * in[1]"), [-32]);
     job.gives(&source("unsigned(in[0]) << in[2] | unsigned(in[0]) >> (32 - in[2])"), [i32::MAX]);
     let unchecked = job.with(|job| job.options.check_races = false);
-    unchecked.gives(&source("in[0] * in[1]"), [-32]);
+    unchecked.gives(&source("in[0] * in[1] / in[3]"), [6]);
 }

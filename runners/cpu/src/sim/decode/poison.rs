@@ -1,13 +1,18 @@
 //! The integer instructions whose result LLVM leaves undefined for some operands.
 
-use lowering::ir::Instruction;
+use lowering::ir::{Instruction, IntPredicate, Opcode};
+use rustc_hash::FxHashSet;
 
+use super::decoder::Decoder;
 use super::emitter::{Emitter, Scalar};
 use super::instruction::mnemonic;
 use super::integer::IntegerOp;
 use crate::arith::int::{self, ones, sign_extend};
 use crate::sim::formula::{Formula, Spread, formula};
 use crate::sim::program::{Action, Checked};
+
+/// The most instructions that a result is followed through.
+const MOST_FOLLOWED: usize = 64;
 
 /// Makes a formula that spoils the whole result if a condition holds.
 macro_rules! all_bits_if {
@@ -55,6 +60,41 @@ fn hazard(name: &str, [nsw, nuw]: [bool; 2], width: u32) -> Option<(Formula, &'s
     })
 }
 
+/// Whether a result goes on to something that an optimiser rewrites on the strength of `nsw`. A sum
+/// that is only stored wraps alike everywhere, and sums of random integers do so all the time.
+fn sign_matters(first: Instruction<'_>) -> bool {
+    use IntPredicate::{SGE, SGT, SLE, SLT};
+    use Opcode::*;
+    let (mut pending, mut seen) = (vec![first], FxHashSet::default());
+    while let Some(from) = pending.pop().filter(|_| seen.len() < MOST_FOLLOWED) {
+        let users = from.value().users().into_iter().filter_map(|user| user.as_instruction());
+        for user in users.filter(|&user| seen.insert(user)) {
+            let intrinsic = || user.as_call().and_then(|call| call.intrinsic_name());
+            match user.opcode() {
+                SExt | SDiv | SRem | AShr | SIToFP | GetElementPtr => return true,
+                ICmp if matches!(user.int_predicate(), Some(SGE | SGT | SLE | SLT)) => return true,
+                Call if matches!(intrinsic().as_deref(), Some("smin" | "smax" | "abs")) => {
+                    return true;
+                }
+                Add | Sub | Mul | Shl | Phi | Select => pending.push(user),
+                Store => {
+                    let variable = user.operand(1).as_instruction();
+                    // On AMD, a variable is accessed through a cast of its slot.
+                    let is_cast = |it: &Instruction<'_>| it.opcode() == AddrSpaceCast;
+                    let slot =
+                        variable.filter(is_cast).and_then(|it| it.operand(0).as_instruction());
+                    let accesses = slot.or(variable).and_then(Decoder::variable_accesses);
+                    pending.extend(
+                        accesses.into_iter().flatten().filter(|it| !it.writes()).map(|it| it.by),
+                    );
+                }
+                _ => {}
+            }
+        }
+    }
+    false
+}
+
 impl Emitter {
     /// One element of an instruction on integers of up to 64 bits, if it can be undefined.
     pub(super) fn checked(
@@ -63,7 +103,8 @@ impl Emitter {
         operands: &[&[Scalar]],
     ) -> Option<Scalar> {
         let (&[&[a], &[b]], name) = (operands, mnemonic(instruction.opcode())) else { return None };
-        let (spoilt, cause) = hazard(&name, instruction.wrap_flags(), a.width)?;
+        let [nsw, nuw] = instruction.wrap_flags();
+        let (spoilt, cause) = hazard(&name, [nsw && sign_matters(instruction), nuw], a.width)?;
         let (computation, spoilt) = (
             IntegerOp::named(&name)?.narrow(a.width),
             spoilt.giving(a.width).spreading(Spread::Frozen),

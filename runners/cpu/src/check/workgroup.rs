@@ -235,6 +235,14 @@ impl<'a> WorkgroupChecker<'a> {
         })
     }
 
+    /// These lanes learn what any of them has acquired. Their own accesses stay unordered.
+    pub(crate) fn pass_on(&mut self, wave: usize, together: u64) -> Result<(), Finding> {
+        let shape = self.checker.attempt.shape;
+        self.in_graphs(Spaces::ALL, wave, |observers, graph, _| {
+            observers.synchronise(graph, lanes(together).map(|lane| shape.actor(wave, lane)), None);
+        })
+    }
+
     /// The spaces in which a release fence follows every write of these lanes.
     pub(crate) fn fenced_spaces(&self, wave: usize, lanes: u64) -> Spaces {
         self.clock.fenced_spaces(wave, lanes)

@@ -46,8 +46,9 @@ struct Linker<'m> {
 
 impl Linker<'_> {
     fn link(mut self, kernel: &Function) -> Translated<Program> {
-        if let Some(directive) = kernel.directives.keys().find(|it| it.contains("cluster")) {
-            return Err(Problem::Unsupported(format!("a kernel with `.{directive}`")));
+        let cluster = kernel.directives.get("reqnctapercluster");
+        if cluster.is_some_and(|sizes| sizes.iter().any(|&blocks| blocks > 1)) {
+            return Err(Problem::Unsupported("clusters of `.reqnctapercluster` blocks".to_owned()));
         }
         let (mut program, mut emit) = (Program::default(), Emitter::default());
         program.routines.resize_with(self.module.syntax.functions.len(), || None);

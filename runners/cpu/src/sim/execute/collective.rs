@@ -18,9 +18,7 @@ impl Cpu<'_, '_> {
         // The usual case: the running lanes all name exactly themselves.
         let is_exact = |named: &u64| named & self.wave.live == mask;
         if let Some(named) = self.wave.registers.uniform(members).filter(is_exact) {
-            if orders_memory {
-                self.synchronise(named & self.wave.lanes, Spaces::ALL)?;
-            }
+            self.meet(named & self.wave.lanes, orders_memory)?;
             return Ok(true);
         }
         let named = self.wave.registers.get(members);
@@ -36,14 +34,23 @@ impl Cpu<'_, '_> {
             self.strand.state = State::Converging(needed);
             return Ok(false);
         }
-        let mut rest = if orders_memory { mask } else { 0 };
+        let mut rest = mask;
         while rest != 0 {
             // A lane that has exited has arrived, with all that it did.
             let together = named[first_lane(rest)] & self.wave.lanes;
-            self.synchronise(together, Spaces::ALL)?;
+            self.meet(together, orders_memory)?;
             rest &= !together;
         }
         Ok(true)
+    }
+
+    /// A shuffle or a vote orders no memory, but CUDA's cooperative groups let one lane acquire and
+    /// tell the others that way.
+    fn meet(&mut self, together: u64, orders_memory: bool) -> Result<(), Stop> {
+        match orders_memory {
+            true => self.synchronise(together, Spaces::ALL),
+            false => Ok(self.checks.pass_on(self.wave.index, together)?),
+        }
     }
 
     /// Orders the accesses that these lanes have made before those that they will make.

@@ -54,3 +54,18 @@ fn lanes_may_meet_at_two_barriers_only_if_those_are_not_aligned() {
     block(32, 32).body_gives(&code("barrier.sync"), [7; 32]);
     block(32, 32).body_finds(&code("bar.sync"), Barrier, &["waits at the barrier"]);
 }
+
+#[test]
+fn a_shuffle_passes_on_what_a_lane_has_acquired_but_orders_nothing_else() {
+    let start = "setp.eq.u32 p1, t, 0; @p1 st.shared.u32 [tile + 1024], 0; bar.sync 0;";
+    let release = "bar.warp.sync -1; @p1 st.release.cta.shared.u32 [tile + 1024], 1";
+    let acquire = "setp.eq.u32 p2, t, 32; spin: @p2 ld.acquire.cta.shared.u32 r1, [tile + 1024];
+        @p2 setp.eq.u32 p2, r1, 0; @p2 bra spin";
+    let shuffle = "shfl.sync.idx.b32 r1, t, 0, 31, -1";
+    let code = |second: &str| format!("{start} {}", hand_over(release, second));
+    block(64, 64).body_gives(&code(&format!("{acquire}; {shuffle}")), (0..64).map(|t| t % 32));
+    block(64, 64).body_finds(&code(acquire), Race, &["`tile`"]);
+    let own =
+        format!("st.shared.u32 [cell], t; {shuffle}; ld.shared.u32 r0, [tile]; st.u32 [own], r0;");
+    block(32, 32).body_finds(&own, Race, &["`tile`"]);
+}

@@ -111,8 +111,8 @@ impl Experiment {
             test.check_at_least_that_it_compiles();
             Self { test, ..self.clone() }
         };
-        // A fault needs no buffer to be checked.
-        [None].into_iter().chain(checked.into_iter().map(Some)).map(checking).collect()
+        // A fault shows even where no buffer can be checked.
+        checked.into_iter().map(Some).chain([None]).map(checking).collect()
     }
 }
 

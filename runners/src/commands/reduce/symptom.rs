@@ -22,7 +22,10 @@ pub(super) fn resembles(old: &Finding, found: &Finding) -> bool {
 /// Whether `found` is the failure `old`, in other IR that was compiled in the same way.
 pub(super) fn is_the_same(old: &Finding, found: &Finding) -> bool {
     let memory = |finding: &Finding| finding.memory.as_ref().map(|it| it.name.clone());
+    // A race between a store and a load that is used must not become one between two stores.
+    let roles = |finding: &Finding| finding.accesses.iter().map(|it| it.kind).counts();
     (old.cause, old.stage) == (found.cause, found.stage)
+        && roles(old) == roles(found)
         && match old.stage {
             _ if is_from_compiling(old) => gist(&old.message) == gist(&found.message),
             // Most ways of cutting a kernel down give it some fault of this kind.

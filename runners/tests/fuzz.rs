@@ -71,6 +71,7 @@ fn each_other_known_bug_has_a_workaround_that_works() {
     for (seed, program, options, name) in [
         (2, 26, "gfx942 --device emu", "field/loop-carried-wait"),
         (2, 123, "gfx942 --device emu", "field/separate-storage"),
+        (14, 3414, "sm_80 --device ptx", "field/nv-byval-traps-rebind"),
         (3, 36, "sm_90 --compiler nvcc", "nvcc/prototype-of-direct-call"),
     ] {
         let run = format!("{PATIENT} --seed {seed} --first {program} --count 1 --lowering vendor");

@@ -73,6 +73,11 @@ impl Program {
         statements.iter().any(|it| matches!(it, Statement::Call(Callee::Indirect(..), ..)))
     }
 
+    /// Whether a kernel changes a pointer in the struct that it takes by value.
+    pub fn overwrites_a_kernel_argument(&self) -> bool {
+        self.module.functions.iter().any(|it| it.is_kernel() && it.is_by_value)
+    }
+
     /// One launch for each kernel.
     pub fn launches(&self) -> impl Iterator<Item = Launch<'_>> {
         let module = &self.module;

@@ -58,6 +58,20 @@ const KNOWN_BUGS: &[KnownBug] = &[
         toolchain_flags: &["-opt-disable=infer-address-spaces"],
     },
     KnownBug {
+        name: "field/nv-byval-traps-rebind",
+        is_possible: |it| {
+            let is_in_ptx = !it.is_amd() && matches!(it.culprit, Culprit::MachineCode(_));
+            let is_stray =
+                it.defect.finding().is_some_and(|found| found.cause == Cause::OutOfBounds);
+            Ok(is_in_ptx
+                && is_stray
+                && !it.has_pass(&["full"])
+                && it.trial.program.overwrites_a_kernel_argument())
+        },
+        clang_flags: &[],
+        toolchain_flags: &["-opt-disable=infer-address-spaces"],
+    },
+    KnownBug {
         name: "field/loop-carried-wait",
         is_possible: |it| {
             let is_race = it.defect.finding().is_some_and(is_race_with_lds_store);

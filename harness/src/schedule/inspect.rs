@@ -11,7 +11,7 @@ use wildmatch::WildMatch;
 
 use super::verdict::Findings;
 use crate::program::Step;
-use crate::suite::{CodeRule, Facts, Figure, LdsRule, Variant};
+use crate::suite::{BoundRule, CodeRule, Facts, Figure, Variant};
 
 /// The workgroup for which occupancy is given, where a test launches none.
 const USUAL_THREADS: u64 = 256;
@@ -221,7 +221,7 @@ fn lds_failure(kernel: &str, why: String) -> Finding {
     Cause::Lds.because(format!("`{}` {why}", source_name(kernel))).at(Stage::Inspection)
 }
 
-fn broken_bound(rule: &LdsRule, kernel: &str, value: u64) -> Option<Finding> {
+fn broken_bound(rule: &BoundRule, kernel: &str, value: u64) -> Option<Finding> {
     let wanted = match (*rule.allowed.start(), *rule.allowed.end()) {
         _ if rule.allowed.contains(&value) => return None,
         (least, most) if least == most => format!("exactly {least}"),

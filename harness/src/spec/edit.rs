@@ -1,7 +1,7 @@
 //! Changing a test that is already written.
 
 use super::build::text;
-use super::keys::{Item, LdsRule, Origin, Step, Test};
+use super::keys::{BoundRule, Item, Origin, Step, Test};
 use super::shapes::{At, Entries, Shape, Text};
 
 impl Test {
@@ -28,7 +28,7 @@ impl Test {
     pub fn check_at_least_that_it_compiles(&mut self) {
         let has_rules = !(self.lds.is_empty() && self.code.is_empty());
         if !has_rules && self.items_mut().iter().all(|item| item.expect.is_none()) {
-            self.lds.0.push(LdsRule { min: Some(text(0)), ..LdsRule::default() }.into());
+            self.lds.0.push(BoundRule { min: Some(text(0)), ..BoundRule::default() }.into());
         }
     }
 }

@@ -80,7 +80,7 @@ maps! {
         pub files: Option<Many>,
         pub stdout: Option<At<Output>>,
         pub exit: Option<Text>,
-        pub lds: Entries<LdsRule>,
+        pub lds: Entries<BoundRule>,
         pub resources: Option<At<Resources>>,
         pub code: Entries<CodeRule>,
         pub xfail: Entries<Xfail>,
@@ -144,15 +144,15 @@ maps! {
 
     /// Bounds on what a kernel takes besides LDS.
     pub struct Resources {
-        pub registers: Entries<LdsRule>,
-        pub scalar_registers: Entries<LdsRule>,
-        pub spills: Entries<LdsRule>,
-        pub stack: Entries<LdsRule>,
-        pub occupancy: Entries<LdsRule>,
+        pub registers: Entries<BoundRule>,
+        pub scalar_registers: Entries<BoundRule>,
+        pub spills: Entries<BoundRule>,
+        pub stack: Entries<BoundRule>,
+        pub occupancy: Entries<BoundRule>,
     }
 
     /// Bounds on one figure, such as the bytes of static LDS.
-    pub struct LdsRule {
+    pub struct BoundRule {
         pub when: IndexMap<String, Many>,
         pub kernel: Option<Text>,
         pub min: Option<Text>,

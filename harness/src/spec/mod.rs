@@ -15,7 +15,7 @@ mod write;
 pub use build::{list, one, text};
 pub(crate) use keys::is_left_out;
 pub use keys::{
-    CodeRule, Item, Launch, LdsRule, Matrix, Origin, Output, Resources, Step, SuiteSpec, Test,
+    BoundRule, CodeRule, Item, Launch, Matrix, Origin, Output, Resources, Step, SuiteSpec, Test,
     Tolerance, Toolchain, When, Xfail,
 };
 pub(crate) use read::parse;

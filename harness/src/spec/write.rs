@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_saphyr::{FlowMap, FlowSeq};
 
 use super::keys::{
-    CodeRule, Item, Launch, LdsRule, Output, Resources, Step, SuiteSpec, Test, Tolerance,
+    BoundRule, CodeRule, Item, Launch, Output, Resources, Step, SuiteSpec, Test, Tolerance,
     Toolchain, When, Xfail,
 };
 use super::shapes::{At, Entries, Shape, Text};
@@ -68,7 +68,7 @@ macro_rules! laid_out {
 }
 
 laid_out!(std::convert::identity: Test, Step, Resources);
-laid_out!(FlowMap: Toolchain, Launch, Item, Output, Tolerance, When, LdsRule, CodeRule, Xfail);
+laid_out!(FlowMap: Toolchain, Launch, Item, Output, Tolerance, When, BoundRule, CodeRule, Xfail);
 
 #[cfg(test)]
 mod tests {

@@ -32,7 +32,10 @@ impl Case<'_> {
             let bounds = |figure| {
                 let all = zip(given_bounds(test), &variant.bounds);
                 all.filter(|(_, rule)| rule.figure == figure && holds(&rule.when))
-                    .map(|((_, it), _)| spec::LdsRule { when: IndexMap::new(), ..it.value.clone() })
+                    .map(|((_, it), _)| spec::BoundRule {
+                        when: IndexMap::new(),
+                        ..it.value.clone()
+                    })
                     .collect()
             };
             let resources = spec::Resources {

@@ -18,7 +18,7 @@ mod whole_program;
 pub use axes::{Axes, TargetChoice};
 pub use context::Usage;
 pub use load::Suite;
-pub(crate) use rules::{CodeRule, Figure, LdsRule};
+pub(crate) use rules::{BoundRule, CodeRule, Figure};
 pub(crate) use scope::MOST_COMBINATIONS;
 pub(crate) use test::{Sanitize, Test};
 pub(crate) use toolchains::NamedToolchain;

@@ -26,7 +26,7 @@ pub(crate) enum Figure {
 /// Every bound that the test gives, with its figure.
 pub(super) fn given_bounds(
     test: &spec::Test,
-) -> impl Iterator<Item = (Figure, &At<spec::LdsRule>)> {
+) -> impl Iterator<Item = (Figure, &At<spec::BoundRule>)> {
     let resources = test.resources.iter().flat_map(|it| {
         [
             (Figure::Registers, &it.registers),
@@ -42,7 +42,7 @@ pub(super) fn given_bounds(
 
 /// Bounds on one figure.
 #[derive(Clone, Debug)]
-pub(crate) struct LdsRule {
+pub(crate) struct BoundRule {
     pub figure: Figure,
     pub when: When,
     /// The kernel that it is for; else the test's worst.
@@ -50,9 +50,9 @@ pub(crate) struct LdsRule {
     pub allowed: RangeInclusive<u64>,
 }
 
-impl LdsRule {
+impl BoundRule {
     pub(super) fn read(
-        (figure, given): (Figure, &At<spec::LdsRule>),
+        (figure, given): (Figure, &At<spec::BoundRule>),
         when: &When,
         scope: &Scope,
     ) -> Result<Self, Problem> {

@@ -8,7 +8,7 @@ use lowering::{Interface, Language, Source};
 use results::Param;
 
 use super::context::Context;
-use super::rules::{CodeRule, LdsRule, given_bounds};
+use super::rules::{BoundRule, CodeRule, given_bounds};
 use super::scope::{RANGE_ADVICE, Scope};
 use super::when::When;
 use super::whole_program::{self, WholeProgram};
@@ -27,7 +27,7 @@ pub(crate) struct Variant {
     pub whole: Option<WholeProgram>,
     /// The kernel of a test that launches nothing, if it names one.
     kernel: Option<(String, Span)>,
-    pub bounds: Vec<LdsRule>,
+    pub bounds: Vec<BoundRule>,
     pub code: Vec<CodeRule>,
 }
 
@@ -58,7 +58,7 @@ impl Variant {
                 program: steps::program(test, &scope, context.folder, &mut reached)?,
                 kernel: kernel.map(|name| Ok((scope.substitute(name)?, name.span))).transpose()?,
                 bounds: bounds
-                    .map(|(rule, when)| LdsRule::read(rule, when, &scope))
+                    .map(|(rule, when)| BoundRule::read(rule, when, &scope))
                     .try_collect()?,
                 code: code.map(|(rule, when)| CodeRule::read(rule, when, &scope)).try_collect()?,
                 params: scope.params,

@@ -37,7 +37,7 @@ pub(super) struct Touches<'m> {
 /// A parameter that is given more than one variable *borrows* them. An access through it would
 /// count as a use of them all at once, so each call counts as a use of the one that it passes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Holder<'m> {
+struct Reference<'m> {
     node: Node<'m>,
     is_borrowed: bool,
 }
@@ -80,12 +80,12 @@ impl<'m> Touches<'m> {
         variable: Value<'m>,
     ) {
         let mut seen = FxHashSet::default();
-        let mut pending = vec![Holder { node: Node::Value(variable), is_borrowed: false }];
-        while let Some(holder @ Holder { node, is_borrowed }) = pending.pop() {
-            if !seen.insert(holder) {
+        let mut pending = vec![Reference { node: Node::Value(variable), is_borrowed: false }];
+        while let Some(reference @ Reference { node, is_borrowed }) = pending.pop() {
+            if !seen.insert(reference) {
                 continue;
             }
-            let held = |value, is_borrowed| Holder { node: Node::Value(value), is_borrowed };
+            let held = |value, is_borrowed| Reference { node: Node::Value(value), is_borrowed };
             let address = match node {
                 Node::Value(address) => address,
                 Node::Slot(slot) => {
@@ -127,7 +127,7 @@ impl<'m> Touches<'m> {
                         if let Node::Return(_) = node {
                             self.carriers[id].push(user);
                         }
-                        pending.push(Holder { node, is_borrowed });
+                        pending.push(Reference { node, is_borrowed });
                         continue;
                     }
                     Use::Escape(how) => {

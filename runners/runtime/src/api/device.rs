@@ -97,8 +97,8 @@ fn add_errors(table: &mut Table) {
     table.add("PeekAtLastError", |call: &mut Call<'_>| {
         Ok(call.process.fault.unwrap_or(call.thread.last_error) as u64)
     });
-    let name = |call: &mut Call<'_>, code: u32| lasting_text(call, call.interface.error_name(code));
-    let text = |call: &mut Call<'_>, code: u32| lasting_text(call, error_text(code).to_owned());
+    let name = |call: &mut Call<'_>, code: u32| static_text(call, call.interface.error_name(code));
+    let text = |call: &mut Call<'_>, code: u32| static_text(call, error_text(code).to_owned());
     table.add("GetErrorName", name);
     table.add("GetErrorString", text);
     table.add(
@@ -124,7 +124,7 @@ fn add_errors(table: &mut Table) {
     );
 }
 
-fn lasting_text(call: &mut Call<'_>, text: String) -> Outcome<u64> {
+fn static_text(call: &mut Call<'_>, text: String) -> Outcome<u64> {
     if let Some(&address) = call.process.texts.get(&text) {
         return Ok(address);
     }

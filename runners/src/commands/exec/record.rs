@@ -6,7 +6,7 @@ use std::sync::Arc;
 use device::Code;
 use gpu_runtime::{RecordedBuffer, RecordedLaunch, Recording};
 use harness::spec::{
-    self, At, Item, LdsRule, Matrix, Origin, Shape, SuiteSpec, Test, Tolerance, text,
+    self, At, BoundRule, Item, Matrix, Origin, Shape, SuiteSpec, Test, Tolerance, text,
 };
 use itertools::Itertools;
 use lowering::{Build, Field, Interface, Lowering, Parameter, Source, Toolchain, source_name};
@@ -137,7 +137,7 @@ impl Writer<'_> {
         if recorded.has_failed {
             // It has no right values, and a test has to check something.
             let max = Some(text(recorded.code.target.static_lds_limit()));
-            test.lds = [LdsRule { max, ..LdsRule::default() }].into_iter().collect();
+            test.lds = [BoundRule { max, ..BoundRule::default() }].into_iter().collect();
         }
         Ok(Some(test))
     }

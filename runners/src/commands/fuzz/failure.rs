@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use harness::spec::{LdsRule, text};
+use harness::spec::{BoundRule, text};
 use itertools::Itertools;
 use kernels::fuzz::Program;
 use lowering::{Driver, Vendor};
@@ -71,7 +71,7 @@ impl Failure {
     pub(super) fn write(&self, folder: &Path, origin: &str) -> Result<(), Exit> {
         let mut suite = self.defect.setup.suite(&self.program);
         if let Kind::MoreLds { kernel, under_vendor, .. } = &self.defect.kind {
-            let rule = LdsRule { max: Some(text(under_vendor)), ..LdsRule::default() };
+            let rule = BoundRule { max: Some(text(under_vendor)), ..BoundRule::default() };
             let test = suite.tests.0.iter_mut().find(|test| test.name.value == *kernel);
             test.into_iter().for_each(|test| test.value.lds.0.push(rule.clone().into()));
         }

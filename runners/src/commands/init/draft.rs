@@ -1,7 +1,7 @@
 //! A first suite.
 
 use harness::spec::{
-    self, At, Item, LdsRule, Matrix, Origin, Shape, SuiteSpec, Test, Tolerance, list, one,
+    self, At, BoundRule, Item, Matrix, Origin, Shape, SuiteSpec, Test, Tolerance, list, one,
 };
 use itertools::Itertools;
 use lowering::{Field, Parameter, Signature, Source, Target};
@@ -136,10 +136,10 @@ pub(super) fn outputs(kernel: &Kernel) -> usize {
     arguments(kernel, Guess::FALLBACK).filter(|arg| arg.expect.is_some()).count()
 }
 
-fn lds_rule(bytes: u64) -> LdsRule {
+fn lds_rule(bytes: u64) -> BoundRule {
     let when =
         [("lowering", "vendor"), ("opt", "O2")].map(|(axis, value)| (axis.to_owned(), one(value)));
-    LdsRule { when: when.into(), max: Some(spec::text(bytes)), ..LdsRule::default() }
+    BoundRule { when: when.into(), max: Some(spec::text(bytes)), ..BoundRule::default() }
 }
 
 /// One argument for each field of each parameter.

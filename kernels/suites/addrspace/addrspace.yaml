@@ -27,7 +27,7 @@ tests:
         function: exported
         require: flat_store
       - &nvidia-flat
-        when: { target: "sm_*", opt: O2, lowering: [vendor, "*infer-args*", mark-global] }
+        when: { target: "sm_*", opt: O2, toolchain: default, lowering: [vendor, "*infer-args*", mark-global] }
         function: exported
         require: st.b32
 
@@ -202,12 +202,13 @@ tests:
       - { name: out, type: i32, len: 64, expect: 163 - i }
     code:
       - { when: { target: "gfx*" }, function: read_overwritten, forbid: global_load }
-      - { when: { target: "sm_*" }, function: read_overwritten, forbid: ld.global }
-      - { when: { target: "sm_*" }, function: overwritten_field, forbid: ld.global.b64 }
+      - { when: { target: "sm_*", toolchain: default }, function: read_overwritten, forbid: ld.global }
+      - { when: { target: "sm_*", toolchain: default }, function: overwritten_field, forbid: ld.global.b64 }
 
   - name: biased-pointer
     source: biased_pointer.hip
     flags: [-fwrapv-pointer]
+    matrix: { toolchain: default } # only clang has that flag
     kernel: k
     launch: *wave
     args:

@@ -191,7 +191,7 @@ tests:
   - name: nv-mask-of-constant
     source: nv_mask_of_constant.hip
     kernel: mask_of_constant
-    matrix: { target: [sm_90], lowering: vendor }
+    matrix: { target: [sm_90], lowering: vendor, toolchain: default } # a built-in of clang
     launch: { grid: 1, block: 64 }
     args:
       - { name: out, type: i32, len: 64, expect: 63 - i }
@@ -225,7 +225,7 @@ tests:
   - name: byte-swap
     source: byte_swap.hip
     kernel: byte_swap
-    matrix: { lowering: vendor }
+    matrix: { lowering: vendor, toolchain: default } # a built-in of clang
     launch: { grid: 1, block: 1 }
     args:
       - { name: value, type: u8, len: 8, init: i, expect: 7 - i }
@@ -277,7 +277,7 @@ tests:
   - name: separate-storage
     source: separate_storage.hip
     kernel: separate_storage
-    matrix: { lowering: [vendor, full], opt: O3 }
+    matrix: { lowering: [vendor, full], opt: O3, toolchain: default } # a built-in of clang
     launch: { grid: 1, block: 64 }
     args:
       - { name: out, type: i32, len: 64, expect: 263 - i }

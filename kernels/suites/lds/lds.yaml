@@ -132,7 +132,7 @@ tests:
   - name: separate-storage
     source: separate_storage.hip
     kernel: k
-    matrix: { target: [gfx942, sm_90, native], lowering: [vendor, lds-args+optimize], opt: O2 }
+    matrix: { target: [gfx942, sm_90, native], lowering: [vendor, lds-args+optimize], opt: O2, toolchain: default } # a built-in of clang
     launch: { grid: 1, block: 64 }
     args:
       - { name: out, type: i32, len: 64, expect: 263 - i }

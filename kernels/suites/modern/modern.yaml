@@ -5,6 +5,7 @@ matrix:
   target: [gfx90a, gfx942, gfx1100, gfx1201, sm_80, sm_90, native]
   lowering: [vendor, full]
   opt: [O0, O2]
+  toolchain: default # the sources use clang's extensions
 tests:
   - &product
     name: product

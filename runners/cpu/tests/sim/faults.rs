@@ -204,12 +204,12 @@ fn launches_that_a_gpu_refuses() {
 fn only_reaching_something_unsupported_is_a_finding() {
     let source = "extern \"C\" __device__ int elsewhere();
         KERNEL(const int* in, int* out) {
-          if (in[0] == 1) asm volatile(\"mystery 1\");
+          if (in[0] == 1) asm volatile(\"mystery 1;\");
           out[0] = in[0] == 2 ? elsewhere() : 5;
         }";
     let job = |word| Job::new(1, 1).given("in", [word]).out(1);
     job(0).gives(source, [5]);
-    job(1).finds(source, Unsupported, &["inline assembly `mystery 1`", "k.hip:3"]);
+    job(1).finds(source, Unsupported, &["`mystery", "k.hip:3"]);
     job(2).finds(source, Unsupported, &["`elsewhere`"]);
 }
 

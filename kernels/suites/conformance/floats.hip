@@ -33,6 +33,10 @@ template <class F> INLINE void floats(Results put, u64 x, u64 y, u64 z) {
   put(truncated<i16>(a)), put(truncated<u16>(a)), put(truncated<u8>(a));
   int exponent = 0, scale = i8(y);
   if (!__builtin_isfinite(a)) return;
+#ifdef __NVPTX__
+  // LLVM gets larger scales wrong: see `nv-half-ldexp` in the field suite.
+  if constexpr (sizeof(F) == 2) scale %= 15;
+#endif
   if constexpr (sizeof(F) == 2) put(F(__builtin_ldexpf16(a, scale))), put(F(__builtin_frexpf16(a, &exponent)));
   if constexpr (sizeof(F) == 4) put(__builtin_ldexpf(a, scale)), put(__builtin_frexpf(a, &exponent));
   if constexpr (sizeof(F) == 8) put(__builtin_ldexp(a, 9 * scale)), put(__builtin_frexp(a, &exponent));

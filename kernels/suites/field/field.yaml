@@ -285,6 +285,27 @@ tests:
       - { name: j, type: i32, value: 1 }
     xfail:
       - { when: { lowering: vendor, target: "gfx*", opt: O3, device: [emu, hip] }, cause: mismatch, reason: "LLVM 22 keeps the hint once the variables are one" }
+  - name: lost-kernel-id
+    source: lost_kernel_id.hip
+    kernel: lost_kernel_id
+    matrix: { lowering: [vendor, full], opt: O2, exclude: [{ target: "sm_*" }, { device: sim }] }
+    launch: { grid: 1, block: 64, dynamic_lds: 256 }
+    args:
+      - { name: out, type: i32, len: 64, expect: 63 - i }
+    xfail:
+      - when: { lowering: vendor, opt: [O1, O2, O3], llvm: 22 }
+        cause: mismatch
+        reason: LLVM's LDS lowering leaves `amdgpu-no-lds-kernel-id` on what an indirect callee calls
+  - name: nv-half-ldexp
+    source: nv_half_ldexp.ll
+    kernel: half_ldexp
+    matrix: { target: [sm_90], lowering: vendor }
+    launch: { grid: 1, block: 1 }
+    args:
+      - { name: out, type: f16, len: 1, expect: 0 }
+      - { name: scale, type: i32, value: -100 }
+    xfail:
+      - { when: { target: "sm_*", device: [ptx, cuda] }, cause: mismatch, reason: "LLVM 22 clamps the scale too early for half" }
   - name: call-after-trap
     source: call_after_trap.ll
     kernel: k_checked

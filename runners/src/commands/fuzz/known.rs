@@ -89,6 +89,17 @@ const KNOWN_BUGS: &[KnownBug] = &[
         clang_flags: &[],
         toolchain_flags: &["-basic-aa-separate-storage=false"],
     },
+    KnownBug {
+        name: "field/lost-kernel-id",
+        is_possible: |it| {
+            let llvm_places = it.is_in_amd_code() && !it.has_pass(&["lds-", "full"]);
+            Ok(llvm_places
+                && it.trial.program.calls_indirectly()
+                && it.text(Form::Assembly)?.contains("lds.offset.table"))
+        },
+        clang_flags: &["-mllvm", "-amdgpu-attributor-enable=0"],
+        toolchain_flags: &[],
+    },
     // Having found the function in a copied table, nvcc 13 calls it by name and keeps the prototype.
     KnownBug {
         name: "nvcc/prototype-of-direct-call",

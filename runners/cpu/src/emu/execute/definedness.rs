@@ -5,7 +5,7 @@
 
 use super::executor::{Executed, Executor};
 use super::transfer::Part;
-use crate::check::{Origin, Taint};
+use crate::check::{Kind, Origin, Taint};
 use crate::emu::instruction::{Atomic, Element, Transfer, Update};
 use crate::emu::row::{self, join};
 use crate::emu::uses::{FIRST_VECTOR, Span};
@@ -141,6 +141,25 @@ impl Executor<'_, '_> {
         (0..words).map(word).fold(Taint::default(), Taint::union)
     }
 
+    /// A compare-and-swap stores only if the read that seeds it was right. So a new value that is
+    /// made from that read is sound, even if the read raced with other atomics.
+    fn forget_seeds(&mut self, part: &Part<'_>, atomic: &Atomic, memory: &Allocation) {
+        if self.wave.taints.filter == 0 {
+            return;
+        }
+        for lane in lanes(part.mask) {
+            let [new, seed] =
+                atomic.operands.map(|at| self.operand_taint(at, atomic.words(), lane));
+            let (start, Origin::Race(race)) = (part.offset()(lane), seed.origin) else { continue };
+            let is_here = race.memory == memory.id
+                && (start..start + u64::from(atomic.bytes)).contains(&race.offset);
+            if is_here && race.other.kind != Kind::Write && seed.bits != 0 && new.site == seed.site
+            {
+                self.wave.taints.clear(Span::vector(atomic.operands[0], atomic.words()), 1 << lane);
+            }
+        }
+    }
+
     pub(super) fn update(
         &mut self,
         part: &Part<'_>,
@@ -153,6 +172,7 @@ impl Executor<'_, '_> {
         // A sub-word atomic compares and swaps the whole word, whose other bytes may be undefined.
         let is_compared = atomic.update == Update::CompareSwap;
         if is_compared {
+            self.forget_seeds(part, atomic, memory);
             self.wave.taints.clear(Span::vector(atomic.operands[1], atomic.words()), part.mask);
         }
         for lane in lanes(part.mask) {

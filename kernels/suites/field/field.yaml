@@ -230,7 +230,7 @@ tests:
     args:
       - { name: value, type: u8, len: 8, init: i, expect: 7 - i }
     xfail:
-      - { when: { target: gfx1100, opt: O0, device: [emu, hip] }, cause: mismatch, reason: "LLVM 22 loses half of each word" }
+      - { when: { target: "gfx11*", opt: O0, device: [emu, hip] }, cause: mismatch, reason: "LLVM 22 loses half of each word" }
   - name: switch-fallthrough
     source: switch_fallthrough.hip
     kernel: switch_fallthrough
@@ -315,7 +315,7 @@ tests:
       - { name: out, type: i32, len: 1, expect: 7 }
       - { name: is_bad, type: i32, value: 0 }
     xfail:
-      - { when: { target: "gfx11*" }, cause: crash, message: Unsupported instruction, reason: "LLVM 22 leaves the call unfinished" }
+      - { when: { target: "gfx110?" }, cause: crash, message: Unsupported instruction, reason: "LLVM 22 leaves the call unfinished" }
   - name: recursive-result
     source: recursive_result.hip
     kernel: recursive_result

@@ -152,8 +152,20 @@ impl Step<'_, '_> {
             }
         };
         let operation = operation.ok_or(Problem::Unknown)?;
-        let mut inputs =
-            (1..=arity).map(|at| self.input(at, ty)).collect::<Translated<Vec<_>>>()?;
+        // From sm_100 on, all operands but the addend may have 16 bits, as in `fma.rn.f32.f16`.
+        let may_mix =
+            kind == FloatKind::Single && ty.count == 1 && matches!(mnemonic, "add" | "sub" | "fma");
+        let narrow = self
+            .take(|word| Type::named(word).filter(|it| may_mix && it.width == 16 && it.count == 1));
+        let input = |at| match narrow.filter(|_| at < arity) {
+            Some(narrow) => {
+                let (value, from) =
+                    (self.input(at, narrow)?, kind_of(narrow).ok_or(Problem::Unknown)?);
+                Ok(self.emit().compute(float::conversion(from, kind), &[value]))
+            }
+            None => self.input(at, ty),
+        };
+        let mut inputs = (1..=arity).map(input).collect::<Translated<Vec<_>>>()?;
         if mnemonic == "copysign" {
             inputs.reverse();
         }

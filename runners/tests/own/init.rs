@@ -83,8 +83,7 @@ fn init_writes_only_launches_that_store_something() {
 
 #[test]
 fn init_gives_the_true_reason_for_each_failure() {
-    let unknown =
-        r#"__global__ void k(int* p) { asm volatile("pmevent 1;"); p[threadIdx.x] = 1; }"#;
+    let unknown = r#"__global__ void k(int* p) { asm volatile("barrier.cluster.arrive;"); p[threadIdx.x] = 1; }"#;
     let twice = "#ifdef __NVPTX__\n#error not on NVIDIA\n#else\n#error not on AMD\n#endif";
     let project = Project::new(&[("unknown.hip", unknown), ("twice.hip", twice)]);
     let finished = project.run("init unknown.hip --target sm_90");

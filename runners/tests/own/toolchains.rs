@@ -97,7 +97,7 @@ matrix: {{ target: gfx942, toolchain: [default, old, fast] }}"
 #[test]
 fn an_older_llvm_compiles_vendor_cases_and_skips_what_it_cannot_read() {
     let project = project("matrix: { target: [gfx942, sm_90], lowering: [vendor, lds-args] }");
-    assert_eq!(verdicts(&project, &format!("--toolchain {LLVM_19}")), [PASS, SKIP, SKIP, SKIP]);
+    assert_eq!(verdicts(&project, &format!("--toolchain {LLVM_19}")), [PASS, SKIP, PASS, SKIP]);
     assert_eq!(project.cases_in("results.json")[0].toolchain, None);
     let lower = "lower mirror.cu --target sm_90 --emit asm";
     project.run(&format!("{lower} --toolchain {LLVM_19}")).expect(0, &[".entry _Z6mirror"]);
@@ -127,7 +127,7 @@ fn a_compiler_whose_ir_is_unreadable_gives_the_signature_in_its_machine_code() {
     );
     project.run("lower mirror.cu --target gfx942 --toolchain future").expect(1, &["dialect"]);
 
-    assert_eq!(verdicts(&project, "--toolchain future"), [PASS, SKIP]);
+    assert_eq!(verdicts(&project, "--toolchain future"), [PASS, PASS]);
     let cases = project.cases_in("results.json");
     assert_eq!((cases[0].race_check, cases[1].lds.reported), (Some(RaceCheck::Whole), Some(256)));
     edit(&project, "suite.yaml", "value: 2", "value: 3");

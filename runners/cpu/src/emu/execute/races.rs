@@ -44,6 +44,22 @@ impl Executor<'_, '_> {
         }
     }
 
+    /// Tells the machine of an access, if a program's launches are being compared or recorded.
+    #[inline(always)]
+    pub(super) fn note_access(
+        &self,
+        kind: Kind,
+        memory: &Allocation,
+        (mask, size): (u64, u32),
+        offset: impl Fn(usize) -> u64,
+    ) {
+        let attempt = self.dispatch.attempt;
+        if attempt.notes_accesses() {
+            let offsets = &std::array::from_fn(offset);
+            attempt.note_access(memory, kind, self.site, Footprint { mask, offsets, size });
+        }
+    }
+
     /// Tells the checker of an access, and gives the lanes in which it races. Without `data`, a
     /// store's bytes are those that memory holds.
     #[inline(always)]
@@ -219,6 +235,7 @@ impl Executor<'_, '_> {
         let is_contended = is_atomic && space == Space::Global && self.dispatch.is_concurrent;
         let _guard = is_contended.then(|| memory.object.lock_atomics());
 
+        self.note_access(kind, memory, (mask, transfer.bytes()), part.offset());
         let mut racy = Vec::new();
         if checks_races {
             if is_atomic && reads {

@@ -84,6 +84,7 @@ impl Executor<'_, '_> {
             self.acquire(memory, mask, |_| offset)?;
             self.wave.polls.note(offset ^ u64::from(self.wave.word(load.destination)) << 32);
         }
+        self.note_access(kind, memory, (mask, size), |_| offset);
         let racy = self.record((self.site, kind), memory, (mask, size), |_| offset, None)?;
         for RacyLane { bytes, race, .. } in racy {
             self.taint_bytes((registers, load.element), 0, bytes, Origin::Race(race));

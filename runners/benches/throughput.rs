@@ -111,7 +111,9 @@ fn time_baseline(name: &str, folder: &Path, baseline: Baseline) -> Fallible<(usi
         name,
         &Usage { devices: vec!["cuda", "hip", "emu", "ptx", "sim"], ..Usage::default() },
     )?];
-    let (cases, toolchain) = (selection.cases(&suites)?, &selection.toolchain);
+    let (mut cases, toolchain) = (selection.cases(&suites)?, &selection.toolchain);
+    // The baseline has no step that links IR, so it is spared those cases.
+    cases.retain(|case| case.source().linked.is_empty());
     let each = |case| baseline(case, &Tools { toolchain, folder: TempDir::new()? });
     timed(|| cases.par_iter().with_max_len(1).try_for_each(each).map(|()| cases.len()))
 }

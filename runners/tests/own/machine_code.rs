@@ -5,6 +5,7 @@ use results::Cause;
 
 use crate::support::Project;
 use crate::toolchains::{LLVM_19, our, script};
+use crate::verdicts::swap_suite;
 
 #[test]
 fn a_miscompilation_shows_on_every_generation() {
@@ -60,19 +61,6 @@ tests:
     project.run("--suite s.yaml").expect(0, &["1 pass, 1 xfail"]);
 }
 
-fn swap_suite(source: &str) -> String {
-    format!(
-        "
-matrix: {{ target: gfx942 }}
-tests:
-  - name: swap
-    source: {source}
-    kernel: swap
-    launch: {{ grid: 1, block: 128 }}
-    args: [{{ name: data, type: i32, len: 128, init: i, expect: 127 - i }}]"
-    )
-}
-
 const SWAP: &str = "
     __global__ void swap(int* data) {
       __shared__ int cells[128];
@@ -84,7 +72,8 @@ const SWAP: &str = "
 #[test]
 fn assembly_fails_without_any_one_of_its_waits() {
     let source = SWAP.replace("BARRIER", "__syncthreads()");
-    let project = Project::new(&[("s.yaml", &swap_suite("swap.s")), ("swap.hip", &source)]);
+    let project =
+        Project::new(&[("s.yaml", &swap_suite("gfx942", "swap.s")), ("swap.hip", &source)]);
     project.run("lower swap.hip --target gfx942 --emit asm -o swap.s").expect(0, &[]);
     project.run("--suite s.yaml").expect(0, &["1 pass"]);
     let assembly = project.read("swap.s");
@@ -99,7 +88,7 @@ fn assembly_fails_without_any_one_of_its_waits() {
 
 #[test]
 fn emu_is_the_race_check_of_assembly_that_sim_cannot_run() {
-    let project = Project::new(&[("s.yaml", &swap_suite("swap.hip"))]);
+    let project = Project::new(&[("s.yaml", &swap_suite("gfx942", "swap.hip"))]);
     for (barrier, code, verdict) in [("s_barrier", 0, "1 pass"), ("s_nop 0", 1, "race on LDS")] {
         let assembly = format!(
             r#"asm volatile("v_swap_b32 v9, v9\ns_waitcnt 0\n{barrier}" ::: "v9", "memory")"#

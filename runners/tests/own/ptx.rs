@@ -3,6 +3,7 @@
 use results::{Cause, Status};
 
 use crate::support::Project;
+use crate::verdicts::swap_suite;
 
 const SUITES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/own/ptx-suites");
 
@@ -26,16 +27,7 @@ const SWAP: &str = r#"
     }"#;
 
 fn project(heading: &str, source: &str) -> Project {
-    let suite = format!(
-        "{heading}
-matrix: {{ target: sm_90 }}
-tests:
-  - name: swap
-    source: {source}
-    kernel: swap
-    launch: {{ grid: 1, block: 128 }}
-    args: [{{ name: data, type: i32, len: 128, init: i, expect: 127 - i }}]"
-    );
+    let suite = heading.to_owned() + &swap_suite("sm_90", source);
     Project::new(&[("s.yaml", &suite), ("swap.cu", SWAP)])
 }
 

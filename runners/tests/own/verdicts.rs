@@ -33,3 +33,17 @@ pub(crate) fn edit(project: &Project, file: &str, old: &str, new: &str) {
     assert!(text.contains(old), "`{old}` is not in {file}");
     project.write(file, text.replacen(old, new, 1));
 }
+
+/// A suite whose kernel `swap`, in `source`, must reverse 128 integers.
+pub(crate) fn swap_suite(target: &str, source: &str) -> String {
+    format!(
+        "
+matrix: {{ target: {target} }}
+tests:
+  - name: swap
+    source: {source}
+    kernel: swap
+    launch: {{ grid: 1, block: 128 }}
+    args: [{{ name: data, type: i32, len: 128, init: i, expect: 127 - i }}]"
+    )
+}
